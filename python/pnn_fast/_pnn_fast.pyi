@@ -1,0 +1,104 @@
+"""The Rust core. Matrices are aligned float32 or float64 arrays, of any strides."""
+
+from typing import Self, final
+
+from pnn_fast.functions.checks import Codes, Floats
+
+__version__: str
+
+@final
+class PatternSet:
+    """Patterns packed for the engine: a cache to rebuild at will, never to pickle.
+
+    A pattern's term is its weight times the kernel. Every method takes `queries`, where NaN
+    leaves a column out, and answers in their dtype. Infinity is a ValueError naming the column.
+    `groups` gives each query a code, and leaves out the patterns that have the same one; a query
+    left with no pattern gets NaN for a ratio and -inf for a log. `threads` is a resolved count.
+    """
+
+    def __new__(
+        cls,
+        patterns: Floats,
+        widths: Floats,
+        kernel: str = "gaussian",
+        *,
+        classes: Codes | None = None,
+        n_classes: int = 1,
+        weights: Floats | None = None,
+        values: Floats | None = None,
+        groups: Codes | None = None,
+    ) -> Self:
+        """`widths` (d,) and `weights` (n,) are float64; `values` is (n, T); no NaN anywhere."""
+
+    def log_sums(self, queries: Floats, threads: int, groups: Codes | None = None) -> Floats:
+        """(m, K): the log of each class's sum, exact in the tails."""
+
+    def proba(
+        self, queries: Floats, factors: Floats, threads: int, groups: Codes | None = None
+    ) -> Floats:
+        """(m, K): the class sums times `factors` (float64, one per class), normalised."""
+
+    def log_proba(
+        self, queries: Floats, factors: Floats, threads: int, groups: Codes | None = None
+    ) -> Floats:
+        """(m, K): the log of `proba`, exact in the tails."""
+
+    def log_total(self, queries: Floats, threads: int, groups: Codes | None = None) -> Floats:
+        """(m, 1): the log of the sum over all classes."""
+
+    def value_means(self, queries: Floats, threads: int, groups: Codes | None = None) -> Floats:
+        """(m, T): the mean of `values`, weighted by the terms."""
+
+    def value_sums(self, queries: Floats, threads: int, groups: Codes | None = None) -> Floats:
+        """(m, T): the sum of `values` times the terms, not normalised."""
+
+    def heaviest(
+        self, queries: Floats, k: int, factors: Floats, threads: int, groups: Codes | None = None
+    ) -> tuple[Codes, Floats]:
+        """(m, k) twice: the rows that weigh most in `proba`, in order, and their shares of it.
+
+        Where fewer than k patterns have a vote, the rest are row -1 with share 0.
+        """
+
+    def exponents(self, queries: Floats, threads: int) -> Floats:
+        """(m, n): minus the log of every term, for solvers that need the matrix itself."""
+
+    def sweep(
+        self, queries: Floats, multipliers: Floats, threads: int, groups: Codes | None = None
+    ) -> Floats:
+        """(m, S * K): `log_sums` with the widths times each multiplier, from one pass."""
+
+    def width_gradient(
+        self, queries: Floats, slopes: Floats, threads: int, groups: Codes | None = None
+    ) -> Floats:
+        """(m, d): the gradient of `slopes[i] @ output[i]` in the log widths; `slopes` is float64.
+
+        The output is `value_means` if the set has values, else `proba` with equal factors.
+        """
+
+    def hybrid_scores(
+        self,
+        queries: Floats,
+        centre: Floats,
+        scale: Floats,
+        clip: float,
+        fill: Floats,
+        factors: Floats,
+        polynomial: Polynomial,
+        threads: int,
+    ) -> tuple[Floats, Floats]:
+        """(m, C) and (m,): the polynomial of [z, proba(z)], and `log_total(z)`, in one pass.
+
+        z is (queries - centre) / scale, clipped to +-clip. A gap stays a gap for the kernel, and
+        is `fill` (in z's units) for the polynomial. The vectors are float64.
+        """
+
+@final
+class Polynomial:
+    """C polynomials in d variables, evaluated without the expansion. Never pickled."""
+
+    def __new__(cls, coef: Floats, intercept: Floats, n_inputs: int, degree: int) -> Self:
+        """`coef` is (C, terms), in `ito_expand`'s order without the bias; both are float64."""
+
+    def evaluate(self, rows: Floats, threads: int) -> Floats:
+        """(m, C), in the dtype of `rows`, which must be finite."""

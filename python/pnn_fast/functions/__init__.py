@@ -1,0 +1,1 @@
+"""NumPy in, NumPy out: the layer over the Rust core."""

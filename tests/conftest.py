@@ -1,0 +1,29 @@
+import numpy as np
+import pytest
+from hypothesis import HealthCheck, settings
+
+from benches.tables import DATA
+
+settings.register_profile(
+    "seeded",
+    derandomize=True,
+    database=None,
+    deadline=None,
+    max_examples=40,
+    suppress_health_check=list(HealthCheck),
+)
+settings.load_profile("seeded")
+
+
+def pytest_configure(config):
+    config.addinivalue_line("markers", "real_data: needs the real tables (see benches/tables.py)")
+
+
+def pytest_runtest_setup(item):
+    if item.get_closest_marker("real_data") and not DATA.is_dir():
+        pytest.skip("the real tables are absent: set PNN_FAST_DATA to their folder")
+
+
+@pytest.fixture
+def rng():
+    return np.random.default_rng(0)
