@@ -1,0 +1,128 @@
+"""Input checks that all estimators share: scikit-learn's, with errors that name the column."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from sklearn.base import BaseEstimator, is_classifier
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import check_array, check_is_fitted, check_X_y, validate_data
+
+from pnn_fast.functions.checks import Floats, densified
+
+_FLOATS = (np.dtype(np.float64), np.dtype(np.float32))
+
+
+def training_rows(
+    estimator: BaseEstimator, X: ArrayLike, *, gaps: bool = False, reset: bool = True
+) -> Floats:
+    """X for `fit`, as dense float32 or float64; with `reset`, its columns are recorded.
+
+    NaN is refused unless `gaps`. The result may be the caller's own array: copy it to keep it.
+    """
+    rows = _converted(estimator, X, reset)
+    check_finite(estimator, rows, gaps=gaps)
+    return rows
+
+
+def training_data(
+    estimator: BaseEstimator,
+    X: ArrayLike,
+    y: ArrayLike,
+    *,
+    gaps: bool = False,
+    reset: bool = True,
+    labels: bool | None = None,
+) -> tuple[Floats, NDArray[Any]]:
+    """`training_rows` and y: class labels (n,), or float64 targets (n,) or (n, T).
+
+    `labels` says which; by default, whether the estimator is a classifier.
+    """
+    if y is None:
+        raise ValueError(
+            f"{type(estimator).__name__} requires y to be passed, but the target y is None."
+        )
+    rows = training_rows(estimator, X, gaps=gaps, reset=reset)
+    labels = is_classifier(estimator) if labels is None else labels
+    try:
+        _, targets = check_X_y(rows[:, :1], y, ensure_all_finite=False, multi_output=not labels)
+        if labels:
+            check_classification_targets(targets)
+            return rows, targets
+        return rows, check_array(densified(targets), dtype=float, ensure_2d=False, input_name="y")
+    except (TypeError, ValueError) as error:
+        wanted = "class label" if labels else "number or row of numbers"
+        raise ValueError(
+            f"y must have one {wanted} per row of X, all of one type and none missing. {error}"
+        ) from error
+
+
+def query_rows(estimator: BaseEstimator, X: ArrayLike) -> Floats:
+    """X for a fitted estimator, as dense float32 or float64 with the columns seen in `fit`.
+
+    A plain array is neither copied nor read. The core refuses infinity as it goes; code that does
+    not hand the rows to the core calls `finite_query_rows` instead.
+    """
+    state = vars(estimator)
+    if (
+        type(X) is np.ndarray
+        and X.shape[1:] == (state.get("n_features_in_"),)
+        and X.dtype in _FLOATS
+        and X.flags.aligned
+        and len(X)
+        and "feature_names_in_" not in state
+    ):
+        return X
+    check_is_fitted(estimator)
+    return _converted(estimator, X, reset=False)
+
+
+def finite_query_rows(estimator: BaseEstimator, X: ArrayLike, *, gaps: bool = False) -> Floats:
+    """`query_rows`, checked for infinity, and for NaN unless `gaps`."""
+    rows = query_rows(estimator, X)
+    check_finite(estimator, rows, gaps=gaps)
+    return rows
+
+
+def check_finite(estimator: BaseEstimator, rows: Floats, *, gaps: bool = False) -> None:
+    """Refuse infinity, and NaN unless `gaps`, naming the first such cell."""
+    refused = np.isinf(rows) if gaps else ~np.isfinite(rows)
+    if refused.any():
+        row, column = np.unravel_index(refused.argmax(), rows.shape)
+        found = "NaN" if np.isnan(rows[row, column]) else "infinity"
+        wanted = "finite numbers, or NaN for a gap" if gaps else "finite numbers, with no gaps"
+        raise ValueError(
+            f"X has {found} in column {_column_name(estimator, int(column))}, row {row}: "
+            f"{type(estimator).__name__} takes {wanted}."
+        )
+
+
+def _converted(estimator: BaseEstimator, X: Any, reset: bool) -> Floats:
+    X = densified(X)
+    try:
+        rows = validate_data(estimator, X, reset=reset, dtype=_FLOATS, ensure_all_finite=False)
+    except (TypeError, ValueError, OverflowError) as error:
+        _check_columns_are_numbers(estimator, X, error)
+        raise
+    return rows if rows.flags.aligned else rows.copy()
+
+
+def _check_columns_are_numbers(estimator: BaseEstimator, X: Any, cause: Exception) -> None:
+    cells = np.asarray(X, dtype=object)
+    if cells.ndim != 2 or "Complex" in str(cause) or "feature names" in str(cause):
+        return
+    for column, values in enumerate(cells.T):
+        try:
+            values.astype(float)
+        except (TypeError, ValueError, OverflowError) as error:
+            kind = TypeError if isinstance(error, TypeError) else ValueError
+            raise kind(
+                f"Column {_column_name(estimator, column)} of X is not numeric ({error}). "
+                f"{type(estimator).__name__} takes numbers: encode or drop the column, "
+                "or use AutoClassifier, which takes text."
+            ) from cause
+
+
+def _column_name(estimator: BaseEstimator, column: int) -> str:
+    names = getattr(estimator, "feature_names_in_", None)
+    return str(column) if names is None else repr(names[column])
