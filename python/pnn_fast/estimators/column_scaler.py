@@ -1,0 +1,54 @@
+"""The first step of a scheme."""
+
+from typing import Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.base import BaseEstimator, OneToOneFeatureMixin, TransformerMixin
+from sklearn.utils import Tags
+
+from pnn_fast.estimators.scaling import CLIP, ColumnScaling
+from pnn_fast.estimators.validation import finite_query_rows, training_rows
+from pnn_fast.functions.checks import Floats
+
+
+class ColumnScaler(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
+    """Put the columns on one scale, and fill gaps with their medians.
+
+    Parameters
+    ----------
+    scaling : {"standard", "minmax"}, default="standard"
+        `"standard"` is the scaling of `PNNSVMClassifier`: wild values set no scale, and are
+        clipped. `"minmax"` is the papers': the training rows span 0 to 1, and nothing is clipped.
+    keep_gaps : bool, default=False
+        Leave NaN in place, for a next step that does better than a median.
+    """
+
+    def __init__(self, scaling: str = "standard", *, keep_gaps: bool = False) -> None:
+        self.scaling = scaling
+        self.keep_gaps = keep_gaps
+
+    def fit(self, X: ArrayLike, y: object = None) -> Self:
+        """Measure the columns of X, of shape (n_samples, n_features)."""
+        if self.scaling not in ("standard", "minmax"):
+            raise ValueError(f'scaling must be "standard" or "minmax", got {self.scaling!r}.')
+        rows = training_rows(self, X, gaps=True)
+        columns = ColumnScaling.of(rows)
+        if self.scaling == "minmax":
+            filled = columns.filled(rows).astype(np.float64)
+            span = np.ptp(filled, axis=0)
+            columns = ColumnScaling(filled.min(axis=0), np.where(span, span, 1.0), columns.median)
+        self.columns_ = columns
+        return self
+
+    def transform(self, X: ArrayLike) -> Floats:
+        """The scaled X, in float64."""
+        rows = finite_query_rows(self, X, gaps=True)
+        if not self.keep_gaps:
+            rows = self.columns_.filled(rows)
+        return self.columns_.standardised(rows, CLIP if self.scaling == "standard" else np.inf)
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = tags.input_tags.sparse = True
+        return tags

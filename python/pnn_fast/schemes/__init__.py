@@ -1,0 +1,137 @@
+"""Every method of the papers, and the baselines, by name."""
+
+from collections.abc import Iterable, Iterator
+from difflib import get_close_matches
+from typing import Any
+
+from numpy.typing import ArrayLike
+from sklearn import config_context
+from sklearn.base import BaseEstimator
+from sklearn.pipeline import Pipeline
+from sklearn.utils.validation import has_fit_parameter
+
+from pnn_fast.schemes.steps import HYBRID_MENUS
+from pnn_fast.schemes.table import SCHEMES, Scheme
+
+__all__ = [
+    "HYBRID_MENUS",
+    "SCHEMES",
+    "Scheme",
+    "find_scheme",
+    "fit_scheme",
+    "list_schemes",
+    "make_scheme",
+    "scheme_parameters",
+]
+
+_SET_IN_EVERY_STEP = ("n_threads", "random_state")
+
+
+def list_schemes() -> dict[str, str]:
+    """Each name that `make_scheme` takes, with a description.
+
+    Examples
+    --------
+    >>> list_schemes()["pnn-ito-svm"]
+    'Ito expansion of the PNN outputs, then a linear SVM'
+    """
+    return {name: scheme.description for name, scheme in SCHEMES.items()}
+
+
+def make_scheme(name: str, *, published: bool = False, **params: Any) -> BaseEstimator:
+    """An unfitted scikit-learn estimator for a scheme, with its scaling and filling of gaps.
+
+    Parameters
+    ----------
+    name : str
+        One of `list_schemes()`.
+    published : bool, default=False
+        Use the papers' settings in place of ours. They are for comparing with the papers: under
+        them, each training row helps to compute its own PNN outputs.
+    **params
+        Parameters of the steps. A short name, such as `sigma` or `C`, goes to the first step that
+        has it (`n_threads` and `random_state` to all), and `step__name` to that step. `"hybrid"`
+        also takes `priors`, `inputs`, `degree` and `classifier`, which choose its steps.
+
+    Returns
+    -------
+    estimator
+        A `Pipeline`, or the estimator itself where there is one step.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> X, y = load_iris(return_X_y=True)
+    >>> model = make_scheme("pnn-ito-logit", sigma=0.2, C=10).fit(X, y)
+    >>> list(model.named_steps)
+    ['scale', 'pnn', 'ito', 'model']
+    >>> model.predict(X[::50])
+    array([0, 1, 2])
+    """
+    scheme = find_scheme(name)
+    if published and not scheme.has_published:
+        raise ValueError(f"The scheme {name!r} is from no paper, so it has no published settings.")
+    choices = {key: params.pop(key) for key in scheme.menus if key in params}
+    steps = scheme.steps(published, **choices)
+    model = Pipeline(steps) if len(steps) > 1 else steps[0][1]
+    paths = _parameter_paths(model)
+    for key, value in params.items():
+        if key not in paths:
+            short = [known for known in (*scheme.menus, *paths) if "__" not in known]
+            raise ValueError(f"The scheme {name!r} has no parameter {key!r}. {_hint(key, short)}")
+        model.set_params(**dict.fromkeys(paths[key], value))
+    return model
+
+
+def find_scheme(name: str) -> Scheme:
+    """The table's entry for `name`, or an error that lists the near matches."""
+    if name not in SCHEMES:
+        raise ValueError(f"There is no scheme {name!r}. {_hint(name, SCHEMES)}")
+    return SCHEMES[name]
+
+
+def scheme_parameters(model: BaseEstimator) -> dict[str, Any]:
+    """The short names that `make_scheme` takes for this model's steps, with their values."""
+    values = model.get_params()
+    paths = _parameter_paths(model)
+    return {key: values[first] for key, (first, *_) in paths.items() if "__" not in key}
+
+
+def fit_scheme(
+    model: BaseEstimator, X: ArrayLike, y: ArrayLike, groups: ArrayLike | None = None
+) -> BaseEstimator:
+    """Fit a scheme, handing `groups` to every step that tunes or cross-fits."""
+    routed = {
+        f"{prefix}groups": groups
+        for prefix, step in _prefixed_steps(model)
+        if groups is not None and has_fit_parameter(step, "groups")
+    }
+    with config_context(enable_metadata_routing=False):
+        return model.fit(X, y, **routed)
+
+
+def _prefixed_steps(model: BaseEstimator) -> Iterator[tuple[str, BaseEstimator]]:
+    if isinstance(model, Pipeline):
+        for name, step in model.steps:
+            yield from ((f"{name}__{prefix}", inner) for prefix, inner in _prefixed_steps(step))
+    else:
+        yield "", model
+
+
+def _parameter_paths(model: BaseEstimator) -> dict[str, list[str]]:
+    """For each short or full name, the `set_params` keys that it stands for."""
+    paths: dict[str, list[str]] = {}
+    for prefix, step in _prefixed_steps(model):
+        for key in sorted(step.get_params(), key=lambda key: "__" in key):
+            short = key.rpartition("__")[2]
+            if short not in paths or short in _SET_IN_EVERY_STEP:
+                paths.setdefault(short, []).append(prefix + key)
+            paths.setdefault(prefix + key, [prefix + key])
+    return paths
+
+
+def _hint(typed: object, known: Iterable[str]) -> str:
+    names = {name.lower(): name for name in known}
+    if near := get_close_matches(str(typed).lower(), names):
+        return f"Did you mean {' or '.join(repr(names[name]) for name in near)}?"
+    return f"Choose from {', '.join(names.values())}."
