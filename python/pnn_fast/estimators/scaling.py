@@ -13,6 +13,8 @@ CLIP = 6.0
 _WILD = 30
 """A value more median deviations than this from the median has no say in the scale."""
 
+_ROUNDING = 4 * np.finfo(np.float64).eps
+
 
 @dataclass(frozen=True)
 class ColumnScaling:
@@ -34,8 +36,9 @@ class ColumnScaling:
     @classmethod
     def of(cls, rows: Floats, weights: Floats | None = None) -> Self:
         """Measure `rows`, ignoring NaN. A weight counts as that many copies of its row."""
-        weights = np.ones(len(rows)) if weights is None else weights
-        summaries = [_summary(column, weights) for column in rows.T]
+        if weights is not None and (weights == weights[0]).all():
+            weights = None
+        summaries = [_summary(*_tally(column, weights)) for column in rows.T]
         return cls(*np.array(summaries).T.copy())
 
     def standardised(self, rows: Floats, clip: float = CLIP) -> Floats:
@@ -49,19 +52,40 @@ class ColumnScaling:
         return np.where(np.isnan(rows), self.median.astype(rows.dtype), rows)
 
 
-def _summary(column: Floats, weights: Floats) -> tuple[float, float, float]:
-    counted = (weights > 0) & ~np.isnan(column)
-    if not counted.any():
+def _tally(column: Floats, weights: Floats | None) -> tuple[Floats, Floats]:
+    """The distinct values in ascending order, and the weight of each."""
+    counted = ~np.isnan(column)
+    if weights is None:
+        distinct, counts = np.unique(column[counted], return_counts=True)
+    else:
+        counted &= weights > 0
+        distinct, codes = np.unique(column[counted], return_inverse=True)
+        counts = np.bincount(codes, weights[counted])
+    return distinct.astype(np.float64), counts.astype(np.float64)
+
+
+def _summary(distinct: Floats, mass: Floats) -> tuple[float, float, float]:
+    if len(distinct) == 0:
         return 0.0, np.inf, 0.0
-    distinct, codes = np.unique(column[counted].astype(np.float64), return_inverse=True)
-    mass = np.bincount(codes, weights[counted])
     median = _weighted_median(distinct, mass)
-    # Distinct values, or a mostly-zero column would have no deviation at all.
-    deviations = np.abs(distinct - np.median(distinct))
-    tame = deviations <= _WILD * np.median(deviations)
-    centre = np.average(distinct[tame], weights=mass[tame])
-    scale = np.sqrt(np.average((distinct[tame] - centre) ** 2, weights=mass[tame]))
-    return centre, scale if len(distinct) > 1 else np.inf, median
+    # Each value counts once, or a column of mostly zeros would have no deviation at all.
+    # Values apart by rounding alone, like 0.3 and 0.1 + 0.2, are one.
+    apart = np.diff(distinct, prepend=-np.inf) > _ROUNDING * np.abs(distinct)
+    levels = distinct[apart]
+    if len(levels) == 1:
+        return median, np.inf, median
+    middle = _middle(levels)
+    reach = _WILD * _middle(np.sort(np.abs(levels - middle)))
+    tame = np.abs(distinct - middle) <= reach
+    # In units of the reach, so that the squares neither overflow nor vanish.
+    offsets = (distinct[tame] - middle) / reach
+    shares = mass[tame] / mass[tame].sum()
+    mean = shares @ offsets
+    return middle + reach * mean, reach * np.sqrt(shares @ (offsets - mean) ** 2), median
+
+
+def _middle(ascending: Floats) -> float:
+    return (ascending[(len(ascending) - 1) // 2] + ascending[len(ascending) // 2]) / 2
 
 
 def _weighted_median(ascending: Floats, mass: Floats) -> float:

@@ -108,10 +108,11 @@ def _converted(estimator: BaseEstimator, X: Any, reset: bool) -> Floats:
 
 
 def _check_columns_are_numbers(estimator: BaseEstimator, X: Any, cause: Exception) -> None:
-    cells = np.asarray(X, dtype=object)
-    if cells.ndim != 2 or "Complex" in str(cause) or "feature names" in str(cause):
+    if "Complex" in str(cause) or "feature names" in str(cause):
         return
-    for column, values in enumerate(cells.T):
+    # A missing value in one of pandas' nullable columns is a gap, but `float` refuses it.
+    cells = X.to_numpy(object, na_value=np.nan) if hasattr(X, "iloc") else np.asarray(X, object)
+    for column, values in enumerate(cells.T if cells.ndim == 2 else ()):
         try:
             values.astype(float)
         except (TypeError, ValueError, OverflowError) as error:

@@ -1,0 +1,97 @@
+"""Training rows with their targets, weights and groups, as the kernel estimators pass them on."""
+
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from pnn_fast._pnn_fast import PatternSet
+from pnn_fast.functions.checks import Codes, Floats
+
+
+@dataclass(frozen=True)
+class Cases:
+    """Rows to use as patterns or as queries. A regression has one class, and `values`."""
+
+    rows: Floats
+    """(n, d), with NaN for gaps."""
+    weights: Floats
+    classes: Codes
+    n_classes: int
+    values: Floats | None = None
+    groups: Codes | None = None
+    fill: Floats | float = 0.0
+    """What stands in for a gap in each column, when a row serves as a pattern."""
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    def __getitem__(self, chosen: NDArray[Any]) -> Self:
+        return replace(
+            self,
+            rows=self.rows[chosen],
+            weights=self.weights[chosen],
+            classes=self.classes[chosen],
+            values=None if self.values is None else self.values[chosen],
+            groups=None if self.groups is None else self.groups[chosen],
+        )
+
+    def class_weights(self) -> Floats:
+        return np.bincount(self.classes, self.weights, self.n_classes).astype(np.float64)
+
+    def weighed_by(self, factors: Floats) -> Self:
+        """With the class factors folded into the weights, any priors become the empirical ones."""
+        weights = self.weights / self.weights.max() * (factors / factors.max())[self.classes]
+        return replace(self, weights=weights)
+
+    def filled(self) -> Self:
+        gaps = np.isnan(self.rows)
+        if not gaps.any():
+            return self
+        return replace(self, rows=np.where(gaps, np.asarray(self.fill, self.rows.dtype), self.rows))
+
+    def packed(self, widths: Floats, kernel: str) -> PatternSet:
+        """The engine's form of these rows, which must have been `filled`."""
+        return PatternSet(
+            self.rows,
+            widths,
+            kernel,
+            classes=self.classes,
+            n_classes=self.n_classes,
+            weights=self.weights,
+            values=self.values,
+            groups=self.groups,
+        )
+
+    def members(self) -> list[Codes]:
+        """The positions of each class's rows."""
+        ends = np.cumsum(np.bincount(self.classes, minlength=self.n_classes))
+        return np.split(np.argsort(self.classes, kind="stable"), ends[:-1])
+
+    def head(self, size: int) -> Self:
+        """About `size` rows, the first of each class, reweighted to stand for all of it."""
+        if len(self) <= size:
+            return self
+        members = self.members()
+        quotas = class_quotas(np.array([len(rows) for rows in members]), size)
+        kept = self[np.concatenate([rows[:n] for rows, n in zip(members, quotas, strict=True)])]
+        growth = self.class_weights()[kept.classes] / kept.class_weights()[kept.classes]
+        return replace(kept, weights=kept.weights * growth)
+
+
+def class_quotas(counts: Codes, total: int) -> Codes:
+    """Share out `total` places: one for each class, then by the square root of its count.
+
+    The root favours rare classes, and no class gets more places than it has rows.
+    """
+    quotas = np.minimum(counts, 1)
+    left = total - quotas.sum()
+    # The smallest classes go first, so that places they cannot use pass to the others.
+    ascending = np.argsort(counts, kind="stable")[np.count_nonzero(counts == 0) :]
+    roots = np.sqrt(counts[ascending])
+    for k, share in zip(ascending, roots / np.cumsum(roots[::-1])[::-1], strict=True):
+        extra = np.clip(round(left * share), 0, counts[k] - 1)
+        quotas[k] += extra
+        left -= extra
+    return quotas

@@ -1,0 +1,189 @@
+"""What the PNN and the GRNN share: patterns and widths, fitted and handed to the engine."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from numbers import Integral
+from typing import Any, TypeVar
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy.special import gammaln
+from sklearn.base import BaseEstimator
+from sklearn.utils import Tags, check_random_state
+from sklearn.utils.validation import check_is_fitted
+
+from pnn_fast._pnn_fast import PatternSet
+from pnn_fast.estimators.cases import Cases
+from pnn_fast.estimators.prototypes import compressed, nearest_rows
+from pnn_fast.estimators.scaling import ColumnScaling
+from pnn_fast.estimators.study import Study
+from pnn_fast.estimators.validation import check_finite
+from pnn_fast.estimators.widths import tune
+from pnn_fast.functions.checks import KERNELS, Codes, Floats, as_widths, encoded
+from pnn_fast.functions.threads import thread_count
+
+Answer = TypeVar("Answer")
+Search = tuple[Study, list[Floats]]
+"""What a search for widths leaves for cross-fitting: its layout, and each fold's widths."""
+
+
+class KernelModel(BaseEstimator):
+    """The base of the estimators that keep their training rows as patterns."""
+
+    sigma: str | ArrayLike
+    kernel: str
+    max_patterns: int | None
+    n_threads: int | None
+    random_state: int | np.random.RandomState | None
+    _packed: PatternSet | None = None
+
+    def pattern_set(self) -> PatternSet:
+        """The fitted patterns in the engine's form, packed when first needed."""
+        if self._packed is None:
+            check_is_fitted(self)
+            patterns = replace(self._patterns(), groups=None)
+            self._packed = patterns.filled().packed(self.sigma_, self.kernel_)
+        return self._packed
+
+    def log_density(self, rows: Floats, log_totals: Floats) -> Floats:
+        """Turn the engine's `log_total` of `rows`, shape (m,), into log densities.
+
+        Each is a density in the columns that the row has and the model uses.
+        """
+        used = np.isfinite(self.sigma_)
+        log_widths = np.log(self.sigma_, where=used, out=np.zeros(len(used)))
+        log_volumes = _log_unit_volumes(self.kernel_, used.sum())
+        whole = np.log(self.pattern_weights_.sum()) + log_widths.sum() + log_volumes[-1]
+        densities = log_totals - log_totals.dtype.type(whole)
+        if np.isnan(rows.min()):
+            gaps = np.isnan(rows)
+            gaps &= used
+            densities += np.einsum("ij,j->i", gaps, log_widths)
+            densities += log_volumes[-1] - log_volumes[-1 - gaps.sum(axis=1)]
+        return densities
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in super().__getstate__().items() if name != "_packed"}
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "patterns_")
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = True
+        tags.input_tags.sparse = True
+        return tags
+
+    def _ask(self, question: Callable[..., Answer], rows: Floats, *arguments: Any) -> Answer:
+        """Call a method of `PatternSet` on the fitted patterns."""
+        patterns = self.pattern_set()
+        try:
+            return question(patterns, rows, *arguments, thread_count(self.n_threads))
+        except ValueError as error:
+            refusal = error
+        check_finite(self, rows, gaps=True)  # The core knows the column, but not its name.
+        raise refusal
+
+    def _fit_patterns(self, cases: Cases, factors: Floats) -> Search | None:
+        """Choose widths for `cases` under the class `factors`, and keep them as patterns."""
+        self._check_parameters(cases)
+        scaling = ColumnScaling.of(cases.rows, cases.weights)
+        cases = replace(cases, fill=scaling.median)
+        search = None
+        if isinstance(self.sigma, str):
+            study = self._study(cases, factors)
+            per_column = self.sigma == "auto"
+            scale = scaling.scale if per_column else _common_scale(scaling.scale)
+            widths, fold_widths = tune(study, scale, per_column)
+            search = study, fold_widths
+        else:
+            widths = as_widths(self.sigma, cases.rows.shape[1])
+        self._keep(cases, widths)
+        self.pattern_set()
+        return search
+
+    def _study(self, cases: Cases, factors: Floats, n_folds: int = 3) -> Study:
+        return Study(
+            cases.weighed_by(factors),
+            self.kernel,
+            self.max_patterns,
+            thread_count(self.n_threads),
+            check_random_state(self.random_state),
+            n_folds,
+        )
+
+    def _keep(self, cases: Cases, widths: Floats) -> None:
+        sources: Codes = np.arange(len(cases))
+        if self.max_patterns is not None and len(cases) > self.max_patterns:
+            prototypes = compressed(cases, widths, self.max_patterns)
+            sources = nearest_rows(prototypes, cases, widths, thread_count(self.n_threads))
+            groups = None if cases.groups is None else cases.groups[sources]
+            cases = replace(prototypes, groups=groups)
+        self.sigma_ = widths
+        self.kernel_ = self.kernel
+        self.fill_ = cases.fill
+        self.patterns_ = cases.rows.copy()
+        self.pattern_rows_ = sources
+        self.pattern_weights_ = cases.weights
+        self.pattern_classes_ = cases.classes
+        self.n_classes_ = cases.n_classes
+        self.pattern_values_ = cases.values
+        self.pattern_groups_ = cases.groups
+        self._packed = None
+
+    def _patterns(self) -> Cases:
+        return Cases(
+            self.patterns_,
+            self.pattern_weights_,
+            self.pattern_classes_,
+            self.n_classes_,
+            self.pattern_values_,
+            self.pattern_groups_,
+            self.fill_,
+        )
+
+    def _check_parameters(self, cases: Cases) -> None:
+        if isinstance(self.sigma, str) and self.sigma not in ("auto", "isotropic"):
+            raise ValueError(
+                'sigma must be "auto", "isotropic", a number or one number per column, '
+                f"got {self.sigma!r}."
+            )
+        if not isinstance(self.kernel, str) or self.kernel not in KERNELS:
+            raise ValueError(f"kernel must be one of {KERNELS}, got {self.kernel!r}.")
+        fewest = np.count_nonzero(cases.class_weights())
+        limit = self.max_patterns
+        if limit is not None and not (isinstance(limit, Integral) and limit >= fewest):
+            raise ValueError(
+                f"max_patterns must be None or an integer of at least {fewest}, so that every "
+                f"class keeps a pattern, got {limit!r}."
+            )
+        thread_count(self.n_threads)
+
+
+def group_codes(groups: ArrayLike | None, n_rows: int) -> Codes | None:
+    """Each row's group as a number, so that no patient's or batch's name is kept."""
+    if groups is None:
+        return None
+    names, codes = encoded(groups, n_rows, "groups")
+    if len(names) == 1 < n_rows:
+        raise ValueError(
+            f"groups is {names.tolist()[0]!r} in every row: leaving that group out leaves nothing. "
+            "Pass at least two groups, or none."
+        )
+    return codes
+
+
+def _common_scale(scales: Floats) -> Floats:
+    """The root mean square of the scales of the columns that vary, once for each column."""
+    varying = scales[np.isfinite(scales)]
+    common = np.hypot.reduce(varying) / np.sqrt(len(varying)) if len(varying) else 1.0
+    return np.full(len(scales), common)
+
+
+def _log_unit_volumes(kernel: str, n_columns: int) -> Floats:
+    """The log of the kernel's integral at unit width, in 0, 1, ... `n_columns` dimensions."""
+    d = np.arange(n_columns + 1)
+    if kernel == "laplacian":
+        return d * np.log(2)
+    gaussian = d * np.log(np.pi) / 2
+    return gaussian if kernel == "gaussian" else gaussian + gammaln(d + 1) - gammaln(d / 2 + 1)

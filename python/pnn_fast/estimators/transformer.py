@@ -1,0 +1,212 @@
+"""PNN outputs as features, cross-fitted for the training rows."""
+
+from collections.abc import Iterable, Iterator
+from copy import copy
+from dataclasses import replace
+from numbers import Integral
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from sklearn.base import OneToOneFeatureMixin, TransformerMixin
+from sklearn.model_selection import check_cv
+from sklearn.utils import Tags
+
+from pnn_fast.estimators.cases import Cases
+from pnn_fast.estimators.kernel_model import Search
+from pnn_fast.estimators.pnn import BasePNN
+from pnn_fast.estimators.trial import Trial
+from pnn_fast.estimators.validation import query_rows
+from pnn_fast.functions.checks import Codes, Floats
+from pnn_fast.functions.threads import thread_count
+
+Splits = list[tuple[Codes, Codes]]
+Scored = Iterator[tuple[Codes, Floats]]
+"""Positions in the training data, with their probabilities."""
+
+
+class PNNTransformer(OneToOneFeatureMixin, TransformerMixin, BasePNN):
+    """The PNN's class probabilities as features, alone or after the inputs.
+
+    A training row that is among the patterns votes for its own label. So `fit_transform` scores
+    each row without it, and differs from `fit` followed by `transform`.
+
+    Parameters
+    ----------
+    sigma, kernel, priors, max_patterns, n_threads, random_state
+        As for `PNNClassifier`.
+    passthrough : bool, default=False
+        Put the inputs before the probabilities, with gaps filled by the training medians.
+    cv : {"auto", "loo", "in-sample"}, int, splitter or iterable of splits, default="auto"
+        How `fit_transform` scores a training row.
+
+        - "auto": without its group or its copies, at widths learned without its fold.
+        - "loo": without the row or its group, at `sigma_`, with the priors held fixed.
+        - A number of folds, or splits that test each row once: by a PNN fitted on the rest.
+        - "in-sample": as `transform` does, which gives its label away.
+
+    Attributes
+    ----------
+    classes_, sigma_, patterns_, n_features_in_, feature_names_in_
+        As for `PNNClassifier`.
+
+    Examples
+    --------
+    >>> from pnn_fast import PNNTransformer
+    >>> X, y = [[0.0], [1.0], [2.0], [3.0]], ["a", "a", "b", "b"]
+    >>> features = PNNTransformer(sigma=1.0, passthrough=True)
+    >>> features.fit_transform(X, y).round(2)[:2]
+    array([[0.  , 0.98, 0.02],
+           [1.  , 0.66, 0.34]])
+    >>> features.get_feature_names_out().tolist()
+    ['x0', 'pnn_a', 'pnn_b']
+    """
+
+    def __init__(
+        self,
+        sigma: str | ArrayLike = "auto",
+        *,
+        passthrough: bool = False,
+        cv: Any = "auto",
+        kernel: str = "gaussian",
+        priors: str | ArrayLike = "empirical",
+        max_patterns: int | None = None,
+        n_threads: int | None = None,
+        random_state: int | np.random.RandomState | None = 0,
+    ) -> None:
+        self.sigma = sigma
+        self.passthrough = passthrough
+        self.cv = cv
+        self.kernel = kernel
+        self.priors = priors
+        self.max_patterns = max_patterns
+        self.n_threads = n_threads
+        self.random_state = random_state
+
+    def fit(
+        self,
+        X: ArrayLike,
+        y: ArrayLike,
+        sample_weight: ArrayLike | None = None,
+        groups: ArrayLike | None = None,
+    ) -> Self:
+        """Fit the PNN; the arguments are those of `PNNClassifier.fit`."""
+        self._check_own_parameters()
+        self._fit_classes(*self._labelled(X, y, sample_weight, groups))
+        return self
+
+    def fit_transform(
+        self,
+        X: ArrayLike,
+        y: ArrayLike,
+        sample_weight: ArrayLike | None = None,
+        groups: ArrayLike | None = None,
+    ) -> Floats:
+        """`fit`, and score the training rows as `cv` says; shaped as for `transform`."""
+        self._check_own_parameters()
+        cases, names = self._labelled(X, y, sample_weight, groups)
+        search = self._fit_classes(cases, names)
+        cases = replace(cases, fill=self.fill_)
+        proba = np.empty((len(cases), len(names)), cases.rows.dtype)
+        if not isinstance(self.cv, str):
+            scored = self._by_refitting(cases, self._splits(cases, groups))
+        elif self.cv == "auto":
+            scored = self._by_fold_widths(cases, search)
+        else:
+            scored = self._by_leaving_out(cases) if self.cv == "loo" else iter(())
+        # What remains is in-sample by request, or has no weight and so no vote on itself.
+        remaining = np.ones(len(cases), bool)
+        for positions, outputs in scored:
+            proba[positions] = outputs
+            remaining[positions] = False
+        if remaining.any():
+            proba[remaining] = self._proba(cases.rows[remaining])
+        return self._features(cases.rows, proba)
+
+    def transform(self, X: ArrayLike) -> Floats:
+        """Shape (n_samples, n_classes), or (n_samples, n_features + n_classes) with the inputs."""
+        rows = query_rows(self, X)
+        return self._features(rows, self._proba(rows))
+
+    def get_feature_names_out(self, input_features: ArrayLike | None = None) -> NDArray[Any]:
+        """The inputs' names if they pass through, then `pnn_<class>` for each class."""
+        inputs = super().get_feature_names_out(input_features)
+        outputs = [f"pnn_{name}" for name in self.classes_]
+        return np.array([*inputs, *outputs] if self.passthrough else outputs, dtype=object)
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.target_tags.required = True
+        tags.transformer_tags.preserves_dtype = ["float64", "float32"]
+        return tags
+
+    def _features(self, rows: Floats, proba: Floats) -> Floats:
+        if not self.passthrough:
+            return proba
+        features = np.hstack([rows, proba])
+        np.copyto(features[:, : rows.shape[1]], self.fill_, where=np.isnan(rows))
+        return features
+
+    def _by_fold_widths(self, cases: Cases, search: Search | None) -> Scored:
+        if search is None:
+            study = self._study(cases, self.class_factors_)
+            search = study, [self.sigma_ for _ in study.folds]
+        study, fold_widths = search
+        folds = study.fold_of(study.cases)
+        for fold, widths in enumerate(fold_widths):
+            trial = study.trial(study.patterns_for(fold, widths), study.cases[folds == fold])
+            yield study.positions[folds == fold], trial.proba(widths)
+
+    def _by_leaving_out(self, cases: Cases) -> Scored:
+        everyone = np.arange(len(cases))
+        cases = cases.weighed_by(self.class_factors_)
+        if cases.groups is None:
+            cases = replace(cases, groups=everyone)
+        threads = thread_count(self.n_threads)
+        trial = Trial(cases, cases, cases.class_weights(), self.kernel, threads)
+        yield everyone, trial.proba(self.sigma_)
+
+    def _by_refitting(self, cases: Cases, splits: Splits) -> Scored:
+        for train, test in splits:
+            model = copy(self)
+            model._fit_classes(cases[train], self.classes_)
+            yield test, model._proba(cases.rows[test])
+
+    def _splits(self, cases: Cases, groups: ArrayLike | None) -> Splits:
+        if isinstance(self.cv, Integral):
+            study = self._study(cases, self.class_factors_, int(self.cv))
+            folds = study.fold_of(study.cases)
+            splits = [
+                (study.positions[folds != k], study.positions[folds == k]) for k in study.folds
+            ]
+        else:
+            everyone = np.arange(len(cases))
+            given = check_cv(self.cv).split(cases.rows, self.classes_[cases.classes], groups)
+            splits = [(everyone[train], everyone[test]) for train, test in given]
+            if sorted(row for _, test in splits for row in test) != everyone.tolist():
+                raise ValueError(f"cv must test every row exactly once, which {self.cv} does not.")
+        units = np.arange(len(cases)) if cases.groups is None else cases.groups
+        for train, test in splits:
+            if not cases.weights[train].any():
+                raise ValueError("cv leaves a fold with no rows to train on: pass more rows.")
+            if np.isin(units[test], units[train]).any():
+                raise ValueError(
+                    "cv trains on a row or group that it also tests: "
+                    "pass a number of folds, or a splitter such as GroupKFold."
+                )
+        return splits
+
+    def _check_own_parameters(self) -> None:
+        if not isinstance(self.passthrough, bool | np.bool_):
+            raise ValueError(f"passthrough must be True or False, got {self.passthrough!r}.")
+        if isinstance(self.cv, str):
+            valid = self.cv in ("auto", "loo", "in-sample")
+        elif isinstance(self.cv, Integral):
+            valid = int(self.cv) >= 2
+        else:
+            valid = hasattr(self.cv, "split") or isinstance(self.cv, Iterable)
+        if not valid:
+            raise ValueError(
+                'cv must be "auto", "loo", "in-sample", two or more folds, or a splitter, '
+                f"got {self.cv!r}."
+            )
