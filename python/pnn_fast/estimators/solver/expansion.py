@@ -1,0 +1,77 @@
+"""Arithmetic on expanded rows that costs less than expanding them.
+
+With a 1 put before a row, its expansion up to degree D is every monomial of degree exactly D.
+"""
+
+from collections.abc import Iterator
+from math import comb
+
+import numpy as np
+
+from pnn_fast.functions.checks import Floats
+from pnn_fast.functions.ito import ito_expand
+
+_BLOCK_CELLS = 1 << 20
+
+
+def term_count(n_columns: int, degree: int) -> int:
+    """The columns of the expansion, with the constant."""
+    return comb(n_columns + degree, degree)
+
+
+def blocks(n_rows: int, width: int, at_least: int = 1) -> Iterator[slice]:
+    """Runs of rows that take a few megabytes when each is `width` numbers wide."""
+    height = max(at_least, _BLOCK_CELLS // max(width, 1))
+    return (slice(start, start + height) for start in range(0, n_rows, height))
+
+
+def expanded(rows: Floats, degree: int) -> Floats:
+    """(n, terms), on the calling thread."""
+    return ito_expand(rows, degree, n_threads=1) if degree else np.ones((len(rows), 1))
+
+
+def inner_products(left: Floats, right: Floats, degree: int) -> Floats:
+    """(m, n): `expanded(left) @ expanded(right).T`."""
+    left_powers, right_powers = _powers(left, degree), _powers(right, degree)
+    return _monomial_sum([a @ b.T for a, b in zip(left_powers, right_powers, strict=True)])
+
+
+def squared_norms(rows: Floats, degree: int) -> Floats:
+    """(n,): each expanded row's inner product with itself."""
+    return _monomial_sum([np.vecdot(power, power) for power in _powers(rows, degree)])
+
+
+def combination(weights: Floats, rows: Floats, degree: int) -> Floats:
+    """(T, terms): `weights @ expanded(rows)`, from an expansion of one degree less."""
+    lower, factors = expanded(rows, degree - 1), _after_a_one(rows).T
+    # A monomial is its first factor times a lower one that has no earlier factor: those come last.
+    tails = [term_count(later, degree - 1) for later in reversed(range(len(factors)))]
+    once_each = np.arange(lower.shape[1], 0, -1) <= np.array(tails)[:, None]
+    return np.array([((factors * row_weights) @ lower)[once_each] for row_weights in weights])
+
+
+def _after_a_one(rows: Floats) -> Floats:
+    return np.concatenate([np.ones((len(rows), 1)), rows], axis=1)
+
+
+def _powers(rows: Floats, degree: int) -> list[Floats]:
+    powers = [_after_a_one(rows)]
+    while len(powers) < degree:
+        powers.append(powers[-1] * powers[0])
+    return powers
+
+
+def _monomial_sum(power_sums: list[Floats]) -> Floats:
+    """The sum h_D of all monomials of degree D in some numbers, from their power sums p_1..p_D.
+
+    Newton's identity: k h_k = p_1 h_(k-1) + ... + p_(k-1) h_1 + p_k.
+    """
+    sums = power_sums[:1]
+    for k in range(2, len(power_sums) + 1):
+        total = power_sums[0] * sums[-1]
+        for j in range(2, k):
+            total += power_sums[j - 1] * sums[-j]
+        total += power_sums[k - 1]
+        total *= 1 / k
+        sums.append(total)
+    return sums[-1]

@@ -1,0 +1,135 @@
+"""One SVM per class on the same rows: the choice of form, the threads, and the choice of C."""
+
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from functools import cache
+from itertools import islice
+from threading import Event
+from typing import NamedTuple
+
+import numpy as np
+from threadpoolctl import ThreadpoolController
+
+from pnn_fast.estimators.solver.expansion import inner_products, squared_norms, term_count
+from pnn_fast.estimators.solver.newton import iterates
+from pnn_fast.estimators.solver.ridge import CHOLESKY_LIMIT, Point, RowRidge, TermRidge
+from pnn_fast.functions.checks import Floats
+
+MAX_UNKNOWNS = 16_000
+"""The solver holds four square matrices with a side of the rows or the terms, whichever is less."""
+
+_MAX_QR_CELLS = 20_000_000
+_PARALLEL_CELLS = 200_000
+"""Below this size of expansion, threads lose more to the GIL than they gain."""
+
+
+class Solution(NamedTuple):
+    point: Point
+    n_iter: int
+    converged: bool
+
+
+def check_size(n_rows: int, n_columns: int, degree: int) -> None:
+    """Refuse a problem whose matrices would not fit in memory."""
+    n_terms = term_count(n_columns, degree)
+    if (side := min(n_rows, n_terms)) > MAX_UNKNOWNS:
+        raise ValueError(
+            f"At degree={degree}, {n_columns:,} inputs give {n_terms:,} terms, and on {n_rows:,} "
+            f"rows the SVM would need about {32 * side**2 / 1e9:,.0f} GB. Lower degree, or use "
+            f"fewer columns or rows: rows and terms may not both exceed {MAX_UNKNOWNS:,}."
+        )
+
+
+class OneVsRest:
+    """The SVMs for `signs` (T, n), where a row's cost is C times its entry in `weights` (T, n)."""
+
+    def __init__(
+        self,
+        rows: Floats,
+        signs: Floats,
+        weights: Floats,
+        *,
+        degree: int,
+        largest_C: float,
+        tol: float,
+        max_iter: int,
+        threads: int,
+    ) -> None:
+        self.rows, self.signs, self.weights = rows, signs, weights
+        self.degree, self.tol, self.max_iter = degree, tol, max_iter
+        with np.errstate(over="ignore", invalid="ignore"):
+            self.norms = squared_norms(rows, degree)
+            stiffness = largest_C * (weights @ self.norms).max()
+        if not stiffness < np.sqrt(np.finfo(float).max):
+            raise ValueError(
+                f"X holds values up to {np.abs(rows).max():.3g}, too large for degree={degree} "
+                f"and C={largest_C:g}: scale the columns, or lower C."
+            )
+        n_rows, n_terms = len(rows), term_count(rows.shape[1], degree)
+        needs_qr = stiffness > CHOLESKY_LIMIT and n_rows * n_terms <= _MAX_QR_CELLS
+        self.by_row = n_rows <= n_terms and not needs_qr
+        # QR does not square the condition number. Past these costs a solve would be noise.
+        limit = CHOLESKY_LIMIT if self.by_row else CHOLESKY_LIMIT**2
+        self.cost_limits = limit / n_rows / self.norms
+        self.threads = threads if n_rows * n_terms >= _PARALLEL_CELLS else 1
+        self.max_workers = (MAX_UNKNOWNS // min(n_rows, n_terms)) ** 2
+        with _blas().limit(limits=self.threads):
+            self.products = inner_products(rows, rows, degree) if self.by_row else None
+
+    def least_squares(self, C: float) -> list[Point]:
+        """A start for each SVM: the ridge fits to all rows, which share one factorisation."""
+        costs = np.minimum(C * self.weights.mean(axis=0), self.cost_limits)
+        with _blas().limit(limits=self.threads):
+            fits = self._ridge(self.signs, self.threads).solve(costs)
+        return [fits.for_target(svm) for svm in range(len(self.signs))]
+
+    def solve(
+        self, C: float, subsets: Sequence[np.ndarray], starts: Sequence[Sequence[Point]]
+    ) -> list[list[Solution]]:
+        """For each mask of training rows, with a start for each SVM, a solution for each."""
+        n_svms = len(self.signs)
+        workers = min(self.threads, len(subsets) * n_svms, self.max_workers)
+        threads = self.threads // workers
+        stop = Event()
+
+        def solve_one(job: int) -> Solution:
+            subset, svm = divmod(job, n_svms)
+            costs = C * self.weights[svm] * subsets[subset]
+            return self._minimise(svm, costs, starts[subset][svm], threads, stop)
+
+        with _blas().limit(limits=threads), _mapper(workers, stop) as each:
+            solutions = list(each(solve_one, range(len(subsets) * n_svms)))
+        return [solutions[first : first + n_svms] for first in range(0, len(solutions), n_svms)]
+
+    def _minimise(
+        self, svm: int, costs: Floats, start: Point, threads: int, stop: Event
+    ) -> Solution:
+        ridge = self._ridge(self.signs[svm : svm + 1], threads)
+        steps = iterates(ridge, np.minimum(costs, self.cost_limits), self.norms, start, self.tol)
+        for n_iter, (point, optimal) in enumerate(islice(steps, self.max_iter), 1):
+            if stop.is_set():
+                break
+        # A capped cost changes nothing for a row that reaches its margin anyway.
+        capped_slack = (self.signs[svm] * point.residuals)[costs > self.cost_limits]
+        return Solution(point, n_iter, optimal and not (capped_slack > 1e-3).any())
+
+    def _ridge(self, targets: Floats, threads: int) -> RowRidge | TermRidge:
+        if self.products is not None:
+            return RowRidge(self.products, targets)
+        return TermRidge(self.rows, self.degree, self.norms, threads, targets)
+
+
+@contextmanager
+def _mapper(workers: int, stop: Event) -> Iterator[Callable]:
+    """A parallel `map`. On Ctrl-C or an error, `stop` tells running jobs to give up."""
+    with ThreadPoolExecutor(workers) as pool:
+        try:
+            yield pool.map if workers > 1 else map
+        finally:
+            stop.set()
+
+
+@cache
+def _blas() -> ThreadpoolController:
+    return ThreadpoolController().select(user_api="blas")

@@ -1,0 +1,150 @@
+"""Ridge regression on expanded rows: minimise |w|^2 / 2 + sum cost * (target - w.phi)^2.
+
+A row of no cost takes no part, but still gets its residual. At the minimum w is the sum of
+2 * cost * residual * phi over the rows, so the unknowns may be one per term or one per row.
+"""
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple, Self
+
+import numpy as np
+from scipy.linalg import cho_solve, solve_triangular
+
+from pnn_fast._pnn_fast import Polynomial
+from pnn_fast.estimators.solver.expansion import (
+    blocks,
+    combination,
+    expanded,
+    inner_products,
+    term_count,
+)
+from pnn_fast.functions.checks import Floats
+
+CHOLESKY_LIMIT = 1e14
+"""The most that sum cost * |phi|^2 may be before rounding in the products drowns the penalty."""
+
+
+class Point(NamedTuple):
+    """One polynomial, or one per target along the first axis.
+
+    `weights` has a number per term or per row; either way |w|^2 is `weights @ image`.
+    """
+
+    weights: Floats
+    image: Floats
+    residuals: Floats
+
+    @staticmethod
+    def mean(points: Sequence["Point"]) -> "Point":
+        return Point(*(np.mean(parts, axis=0) for parts in zip(*points, strict=True)))
+
+    def towards(self, other: Self, step: float) -> "Point":
+        return Point(*(a + step * (b - a) for a, b in zip(self, other, strict=True)))
+
+    def for_target(self, index: int) -> "Point":
+        return Point(*(part[index] for part in self))
+
+
+class RowRidge:
+    """For fewer rows than terms: a weight per row, from the rows' inner products."""
+
+    def __init__(self, products: Floats, targets: Floats) -> None:
+        self.products, self.targets = products, targets
+
+    def solve(self, costs: Floats) -> Point:
+        active = np.flatnonzero(costs)
+        penalties = 0.5 / costs[active]
+        system = self.products.take(active, 0).take(active, 1)
+        weights = np.zeros(self.targets.shape)
+        weights[:, active] = _solve(system, penalties, self.targets[:, active])
+        scores = weights @ self.products
+        residuals = self.targets - scores
+        # The subtraction loses a tiny residual, and the iteration needs its sign.
+        residuals[:, active] = weights[:, active] * penalties
+        return Point(weights, scores, residuals)
+
+
+class TermRidge:
+    """For more rows than terms: a weight per term. Solves with like costs share their work."""
+
+    def __init__(
+        self, rows: Floats, degree: int, norms: Floats, threads: int, targets: Floats
+    ) -> None:
+        self.rows, self.degree, self.norms = rows, degree, norms
+        self.threads, self.targets = threads, targets
+        self.n_terms = term_count(rows.shape[1], degree)
+        self._forget()
+
+    def solve(self, costs: Floats) -> Point:
+        active = np.flatnonzero(costs)
+        stiff = costs @ self.norms > CHOLESKY_LIMIT
+        if len(active) >= self.n_terms:
+            return self._point(self._tall_by_qr(costs) if stiff else self._tall(costs))
+        solve = self._wide_by_qr if stiff else self._wide
+        weights, residuals = solve(self.rows[active], costs[active], self.targets[:, active])
+        point = self._point(weights)
+        point.residuals[:, active] = residuals
+        return point
+
+    def _point(self, weights: Floats) -> Point:
+        polynomial = Polynomial(weights[:, 1:], weights[:, 0], self.rows.shape[1], self.degree)
+        return Point(
+            weights, weights, self.targets - polynomial.evaluate(self.rows, self.threads).T
+        )
+
+    def _wide(self, rows: Floats, costs: Floats, targets: Floats) -> tuple[Floats, Floats]:
+        penalties = 0.5 / costs
+        row_weights = _solve(inner_products(rows, rows, self.degree), penalties, targets)
+        return combination(row_weights, rows, self.degree), row_weights * penalties
+
+    def _wide_by_qr(self, rows: Floats, costs: Floats, targets: Floats) -> tuple[Floats, Floats]:
+        """The shortest [w, u] with w.phi + u / sqrt(2 cost) = target."""
+        spreads = np.sqrt(0.5 / costs)
+        q, r = np.linalg.qr(np.vstack([expanded(rows, self.degree).T, np.diag(spreads)]))
+        shortest = (q @ solve_triangular(r, targets.T, trans="T")).T
+        return shortest[:, : self.n_terms], shortest[:, self.n_terms :] * spreads
+
+    def _tall(self, costs: Floats) -> Floats:
+        """The normal equations, kept up to date by the rows whose cost has changed."""
+        change = costs - self._costs
+        self._handled += np.abs(change) @ self.norms
+        if np.count_nonzero(change) >= np.count_nonzero(costs) or self._handled > CHOLESKY_LIMIT:
+            self._forget()
+            change, self._handled = costs, costs @ self.norms
+        for sign in (1, -1):
+            for terms, targets in self._weighted_blocks(sign * change):
+                update = np.add if sign > 0 else np.subtract
+                self._gram = update(self._gram, terms.T @ terms)
+                self._moments = update(self._moments, targets @ terms)
+        self._costs = costs
+        return _solve(self._gram.copy(), 0.5, self._moments)
+
+    def _tall_by_qr(self, costs: Floats) -> Floats:
+        """Least squares on the penalty's rows and the data's, with the targets as last columns."""
+        n = self.n_terms
+        r = np.sqrt(0.5) * np.eye(n, n + len(self.targets))
+        for terms, targets in self._weighted_blocks(costs):
+            r = np.linalg.qr(np.block([[terms, targets.T], [r]]), mode="r")
+        return solve_triangular(r[:n, :n], r[:n, n:]).T
+
+    def _weighted_blocks(self, costs: Floats) -> Iterator[tuple[Floats, Floats]]:
+        """The expansion and targets of the rows of positive cost, times its square root."""
+        chosen = np.flatnonzero(costs > 0)
+        for block in blocks(len(chosen), self.n_terms, at_least=self.n_terms):
+            roots = np.sqrt(costs[chosen[block]])
+            terms = expanded(self.rows[chosen[block]], self.degree)
+            terms *= roots[:, None]
+            yield terms, self.targets[:, chosen[block]] * roots
+
+    def _forget(self) -> None:
+        self._costs = np.zeros(len(self.rows))
+        self._gram = self._moments = np.zeros(())
+        self._handled = 0.0
+
+
+def _solve(system: Floats, diagonal: Floats | float, right_sides: Floats) -> Floats:
+    """Add `diagonal` to the symmetric `system`, in place, and solve for each row given."""
+    system.flat[:: len(system) + 1] += diagonal
+    # NumPy's factorisation releases the GIL, and SciPy's does not.
+    lower = np.linalg.cholesky(system.T)
+    return cho_solve((lower.T, False), right_sides.T, check_finite=False).T
