@@ -137,6 +137,7 @@ class PNNSVMClassifier(ClassifierMixin, BaseEstimator):
         svm._check_task(np.count_nonzero(weights), rows.shape[1] + n_classes, n_classes)
         pnn = PNNTransformer(
             self.sigma,
+            passthrough=True,
             cv=self.cv,
             kernel=self.kernel,
             priors=self.priors,
@@ -146,9 +147,8 @@ class PNNSVMClassifier(ClassifierMixin, BaseEstimator):
 
         scaling, clip = _scaling(self.scale, rows, weights)
         scaled = scaling.standardised(rows, clip)
-        outputs = pnn.fit_transform(scaled, labels, sample_weight=weights, groups=groups)
-        inputs = _svm_inputs(scaled, pnn.fill_, outputs)
-        held_out = svm._fit(inputs, labels, weights, groups, hold_out=True)
+        inputs = pnn.fit_transform(scaled, labels, sample_weight=weights, groups=groups)
+        held_out = svm._fit(inputs, labels, weights, groups, hold_out=True, n_given=rows.shape[1])
 
         self.scaling_, self.clip_, self.pnn_, self.svm_ = scaling, clip, pnn, svm
         self.classes_, self.sigma_, self.C_ = svm.classes_, pnn.sigma_, svm.C_
@@ -210,8 +210,7 @@ class PNNSVMClassifier(ClassifierMixin, BaseEstimator):
         scores, log_totals = [], []
         for block in blocks(*rows.shape):
             scaled = self.scaling_.standardised(rows[block], self.clip_)
-            inputs = _svm_inputs(scaled, self.pnn_.fill_, self.pnn_.transform(scaled))
-            scores.append(self.svm_.decision_function(inputs))
+            scores.append(self.svm_.decision_function(self.pnn_.transform(scaled)))
             log_totals.append(self.pnn_.pattern_set().log_total(scaled, threads)[:, 0])
         return np.concatenate(scores, dtype=rows.dtype), np.concatenate(
             log_totals, dtype=rows.dtype
@@ -230,7 +229,3 @@ def _scaling(scale: bool | str, rows: Floats, weights: Floats) -> tuple[ColumnSc
     if scale:
         return robust, CLIP
     return replace(robust, centre=np.zeros(rows.shape[1]), scale=np.ones(rows.shape[1])), np.inf
-
-
-def _svm_inputs(scaled: Floats, fill: Floats, outputs: Floats) -> Floats:
-    return np.hstack([np.where(np.isnan(scaled), fill, scaled), outputs])

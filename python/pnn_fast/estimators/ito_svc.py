@@ -160,7 +160,9 @@ class ItoSVC(ClassifierMixin, BaseEstimator):
         groups: ArrayLike | None,
         *,
         hold_out: bool,
+        n_given: int | None = None,
     ) -> HeldOut:
+        """`fit`; only the first `n_given` columns say which rows are copies, and deal the folds."""
         rows, labels = training_data(self, X, y)
         names, classes = encoded(labels, len(rows), "y")
         weights = as_weights(sample_weight, len(rows))
@@ -182,7 +184,8 @@ class ItoSVC(ClassifierMixin, BaseEstimator):
         )
         rng = check_random_state(self.random_state)
         kept_groups = None if group_of_row is None else group_of_row[kept]
-        chosen = select(svms, Cs, make_folds(rows, classes, kept_groups, rng) if hold_out else [])
+        folds = make_folds(rows[:, :n_given], classes, kept_groups, rng) if hold_out else []
+        chosen = select(svms, Cs, folds)
         (solutions,) = svms.solve(chosen.C, [np.ones(len(rows), bool)], [chosen.starts])
 
         self.classes_, self.C_, self.degree_ = names, chosen.C, svms.degree
@@ -236,10 +239,9 @@ class ItoSVC(ClassifierMixin, BaseEstimator):
     def _polynomial_scores(self, rows: Floats) -> Floats:
         try:
             return self._polynomial().evaluate(rows, thread_count(self.n_threads))
-        except ValueError as error:
-            refusal = error
-        check_finite(self, rows)  # The core knows the column, but not its name.
-        raise refusal
+        except ValueError:
+            check_finite(self, rows)  # The core knows the column, but not its name.
+            raise
 
     def _support_scores(self, rows: Floats) -> Floats:
         check_finite(self, rows)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pnn_fast.estimators.folds import deal_folds, row_ranks, twin_groups
+from pnn_fast.estimators.folds import deal_folds
 from pnn_fast.estimators.solver.one_vs_rest import OneVsRest
 from pnn_fast.estimators.solver.ridge import Point
 from pnn_fast.functions.checks import Codes, Floats
@@ -37,11 +37,7 @@ def make_folds(
     rows: Floats, classes: Codes, groups: Codes | None, rng: np.random.RandomState
 ) -> list[Fold]:
     """Shuffled, stratified folds that keep each group, or else each set of copies, together."""
-    if groups is None:
-        groups = twin_groups(rows, row_ranks(rows))
-    order = rng.permutation(len(rows))
-    fold_of_row = np.empty(len(rows), np.intp)
-    fold_of_row[order] = deal_folds(classes[order], groups[order], _FOLDS)
+    fold_of_row = deal_folds(rows, classes, groups, _FOLDS, rng).folds
     folds: list[Fold] = []
     for fold in range(_FOLDS):
         train = fold_of_row != fold
