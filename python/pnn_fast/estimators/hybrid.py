@@ -1,6 +1,5 @@
 """The hybrid: a polynomial SVM on the scaled inputs and a PNN's outputs."""
 
-from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
@@ -34,9 +33,9 @@ class PNNSVMClassifier(ClassifierMixin, BaseEstimator):
     cv : {"auto", "loo", "in-sample"}, int or splitter, default="auto"
         How training rows get their PNN outputs, as in `PNNTransformer`. With "in-sample", as
         published, a row's outputs give its label away, and the probabilities are too sure.
-    scale : bool or "minmax", default=True
-        True standardises each column without its wild values, and clips at 6. "minmax" maps the
-        training range to [0, 1], as published. False takes the columns as they are.
+    scale : bool, default=True
+        Standardise each column without its wild values, and clip at 6. False takes the columns as
+        they are, as after the published min-max scaling.
     kernel : {"gaussian", "exponential", "laplacian"}, default="gaussian"
         The PNN's kernel.
     priors : {"empirical", "uniform"} or array-like of shape (n_classes,), default="empirical"
@@ -87,7 +86,7 @@ class PNNSVMClassifier(ClassifierMixin, BaseEstimator):
         degree: int = 2,
         C: str | float = "auto",
         cv: Any = "auto",
-        scale: bool | str = True,
+        scale: bool = True,
         kernel: str = "gaussian",
         priors: str | ArrayLike = "empirical",
         class_weight: dict[Any, float] | str | None = None,
@@ -217,15 +216,11 @@ class PNNSVMClassifier(ClassifierMixin, BaseEstimator):
         )
 
 
-def _scaling(scale: bool | str, rows: Floats, weights: Floats) -> tuple[ColumnScaling, float]:
+def _scaling(scale: bool, rows: Floats, weights: Floats) -> tuple[ColumnScaling, float]:
     """The map that the `scale` parameter asks for, and where it clips."""
-    if scale not in (True, False, "minmax"):
-        raise ValueError(f'scale must be True, False or "minmax", got {scale!r}.')
-    robust = ColumnScaling.of(rows, weights)
-    if scale == "minmax":
-        counted = robust.filled(rows[weights > 0]).astype(np.float64)
-        low, span = counted.min(axis=0), np.ptp(counted, axis=0)
-        return replace(robust, centre=low, scale=np.where(span > 0, span, 1)), np.inf
+    if not isinstance(scale, bool | np.bool_):
+        raise ValueError(f"scale must be True or False, got {scale!r}.")
     if scale:
-        return robust, CLIP
-    return replace(robust, centre=np.zeros(rows.shape[1]), scale=np.ones(rows.shape[1])), np.inf
+        return ColumnScaling.of(rows, weights), CLIP
+    zeros = np.zeros(rows.shape[1])
+    return ColumnScaling(centre=zeros, scale=zeros + 1, median=zeros), np.inf
