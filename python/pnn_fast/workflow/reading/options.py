@@ -55,4 +55,5 @@ class Schema:
     numeric: tuple[str, ...]  # the features that hold numbers
     target: str
     header: bool
+    classes: tuple[str, ...] = ()  # none, if the target is a quantity
     na: tuple[str, ...] = ()

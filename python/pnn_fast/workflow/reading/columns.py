@@ -1,0 +1,201 @@
+"""What a column holds: numbers, categories, or something that no model should learn from."""
+
+import re
+from collections import defaultdict
+from functools import cached_property
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from pnn_fast.workflow.errors import UserError
+from pnn_fast.workflow.reading.batch import Batch
+from pnn_fast.workflow.reading.layout import unnamed
+from pnn_fast.workflow.reading.text import (
+    TEXT_GAPS,
+    counted,
+    fold,
+    gap_words,
+    listed,
+    quoted,
+    spellings,
+    to_text,
+)
+
+_SUBJECTS = "patient|subject|participant|person|donor|animal|mouse|customer|user"
+_BATCHES = "batch|lot|heat|melt|wafer|plate|run|session|site|cent(er|re)|hospital"
+_CASES = (
+    f"{_SUBJECTS}|sample|specimen|case|record|row|serial|part|item|test|obs|observation|sl|sr|s"
+)
+_NUMBER = "id|no|nr|num|number|code|name|#"
+# These match a name as `_words` writes it.
+_NAMES_AN_ID = re.compile(
+    rf"(.* )?(id|uuid|guid|mrn|identifier|barcode)|id .*|(.* )?({_CASES})( ?({_NUMBER}))+"
+    rf"|({_SUBJECTS})|unnamed 0|index level \d+"
+)
+_MAY_NAME_AN_ID = re.compile(f"{_CASES}|{_NUMBER}|index|idx|key")
+_NAMES_A_KEY = re.compile(f"({_SUBJECTS}|{_BATCHES})( ?({_NUMBER}))*")
+_NAMES_A_DATE = re.compile(r"(.* )?(date|datum|fecha|datetime|timestamp|dob)( .*)?")
+
+_MONTH = r"(jan|feb|m[aä]r|apr|ma[iy]|jun|jul|aug|sep|o[ck]t|nov|de[cz])\pL*\.?"
+_TIME = r"\d\d?:\d\d(:\d\d([.,]\d+)?)?( ?[ap]m)?( ?(z|utc|[-+]\d\d:?\d*))?"
+_DAY = (
+    r"\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.] ?\d\d?[-/.] ?(\d\d|\d{4})"
+    rf"|\d\d?\pL*\.?[-/ ]?{_MONTH}[-/, ]*\d{{2,4}}|{_MONTH} \d\d?\pL*,? \d{{4}}"
+)
+_DATE = rf"^((\pL+,? )?({_DAY})([t, ]+{_TIME})?|{_TIME}|(19|20)\d\d(0[1-9]|1[012])[0-3]\d)$"
+
+
+def _words(name: str) -> str:
+    """A name in lower case, with one space between words: "PatientID" gives "patient id"."""
+    return " ".join(re.findall(r"[^\W_]+|#", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name))).lower()
+
+
+class Column:
+    """One column of a whole table. Each view of it is worked out when first needed."""
+
+    def __init__(self, batch: Batch, name: str, position: int) -> None:
+        self.batch, self.name, self.position = batch, name, position
+        self.has_name = name != unnamed(position)
+        self.place = f"{batch.layout.file}, column {quoted(name)}"
+
+    @cached_property
+    def text(self) -> pa.Array:
+        return to_text(self.batch.cells[self.name])
+
+    @cached_property
+    def _parsed(self) -> tuple[np.ndarray, np.ndarray]:
+        return self.batch.numbers(self.name)
+
+    @cached_property
+    def _numbers(self) -> np.ndarray:
+        values, _ = self._parsed
+        return values[~np.isnan(values)]
+
+    @cached_property
+    def distinct_numbers(self) -> np.ndarray:
+        return np.unique(self._numbers)
+
+    @cached_property
+    def is_whole(self) -> bool:
+        return bool((self._numbers == np.rint(self._numbers)).all())
+
+    @cached_property
+    def is_numeric(self) -> bool:
+        """Whether it is meant to hold numbers, so that a word in it is a slip.
+
+        A few codes beside a common word (2, 3, 4, "more") are categories.
+        """
+        n_numbers, n_words = len(self._numbers), np.count_nonzero(self._parsed[1])
+        if n_words == 0 or n_numbers == 0:
+            return n_numbers > 0
+        if len(self.distinct_numbers) > (12 if self.is_whole else 5):
+            return n_words <= 3 * n_numbers
+        if len(self.distinct_numbers) <= 5:
+            return n_words <= min(2, n_numbers // 3)
+        return n_words <= max(2, n_numbers // 20)
+
+    @cached_property
+    def _spellings(self) -> tuple[list[str], np.ndarray]:
+        return spellings(self.text)
+
+    def words(self, gaps: frozenset[str] = TEXT_GAPS) -> tuple[list[str], np.ndarray]:
+        """Its distinct texts that are not gaps, and each cell's index among them or -1."""
+        texts, codes = self._spellings
+        gaps = gap_words(gaps, self.batch.layout.na)
+        kept = np.array([text.lower() not in gaps for text in texts])
+        renumbered = np.where(kept, np.cumsum(kept) - 1, -1)
+        return [text for text, keep in zip(texts, kept, strict=True) if keep], renumbered[codes]
+
+    @cached_property
+    def is_empty(self) -> bool:
+        return not len(self._numbers) and not self._parsed[1].any()
+
+    def values(self, advice: str) -> np.ndarray:
+        """The column as numbers. A bad cell is an error, which ends with `advice`."""
+        values, bad = self._parsed
+        if bad.any():
+            first, others = int(bad.argmax()), np.count_nonzero(bad) - 1
+            reason = self.batch.not_a_number(first, self.name)
+            more = f", like {counted(others, 'more cell')}" if others else ""
+            raise UserError(
+                f"{self.batch.where(first, self.name)}: {reason}{more}.\n"
+                f"Correct it, or name it as a gap with --na{advice}."
+            )
+        return values
+
+    @property
+    def names_a_key(self) -> bool:
+        return bool(_NAMES_A_KEY.fullmatch(_words(self.name)))
+
+    def why_an_id(self) -> str | None:
+        """Why it looks like a name or a number for each row, if it does."""
+        name = _words(self.name)
+        if self.is_numeric:
+            if not self.is_whole:
+                return None
+            count, distinct = len(self._numbers), len(self.distinct_numbers)
+        else:
+            texts, codes = self.words()
+            count, distinct = np.count_nonzero(codes >= 0), len(texts)
+        if _NAMES_AN_ID.fullmatch(name) or (_MAY_NAME_AN_ID.fullmatch(name) and distinct == count):
+            return "an ID, by its name"
+        if not self.is_numeric:
+            unique = distinct == count >= 5 or (distinct > 20 and 2 * distinct > count)
+            return f"an ID or free text, like {quoted(texts[0])}" if unique else None
+        if self._is_counter():
+            return "a row counter"
+        # Measurements seldom have so many digits, least of all in the first column.
+        digits = 12 if self.position else 7 if self.has_name else 6
+        if 5 * distinct > 4 * count and np.quantile(self._numbers, 0.1) >= 10 ** (digits - 1):
+            return "an ID, by its long numbers that seldom repeat"
+        return None
+
+    def _is_counter(self) -> bool:
+        """Whether it counts the rows, even if they have since been sorted or some deleted."""
+        count, distinct = len(self._numbers), self.distinct_numbers
+        if len(distinct) < count or count < 5:
+            return False
+        in_order = (np.diff(self._numbers) > 0).all()
+        if self.position == 0 and not self.has_name and self.batch.layout.header:
+            return True  # the index that pandas and R write
+        consecutive = np.mean(np.diff(distinct) == 1)
+        return consecutive >= 0.7 if in_order else count >= 10 and consecutive >= 0.95
+
+    def holds_dates(self) -> bool:
+        if self.is_numeric:
+            low, high = self.distinct_numbers[[0, -1]]
+            if low > 10_000 and _NAMES_A_DATE.fullmatch(_words(self.name)):
+                return True  # a spreadsheet's count of days, or a clock's of seconds
+            if not 19_000_000 < low <= high < 21_000_000:
+                return False
+        texts = pa.array(self.words()[0], pa.string())
+        dates = pc.match_substring_regex(texts, _DATE, ignore_case=True).true_count
+        return dates > (0.95 if self.is_numeric else 0.7) * len(texts)
+
+
+def merge_spellings(
+    name: str, texts: list[str], codes: np.ndarray, case: str | None
+) -> tuple[list[str], list[str], list[list[str]]]:
+    """Respell each rare look-alike of a common text, such as one "pass" among many "Pass".
+
+    Returns the texts as respelled, a note on each change, and the sets of look-alikes that are
+    all too common to be slips. `case` overrides the judgement, as --case does.
+    """
+    counts = np.bincount(codes[codes >= 0], minlength=len(texts))
+    alike = defaultdict(list)
+    for index in np.argsort(-counts, kind="stable"):
+        alike[fold(texts[index])].append(index)
+    merged, notes, rivals = list(texts), [], []
+    for usual, *others in alike.values() if case != "keep" else ():
+        rare = max(min(3, counts[usual] / 4), counts[usual] / 50)
+        if case != "merge" and others and counts[others[0]] > rare:
+            rivals.append([texts[index] for index in (usual, *others)])
+        elif others:
+            notes.append(
+                f"In {quoted(name)}, read {listed([texts[index] for index in others])} as "
+                f"{quoted(texts[usual])} in {counted(counts[others].sum(), 'row')} (--case keep)."
+            )
+            for index in others:
+                merged[index] = texts[usual]
+    return merged, notes, rivals

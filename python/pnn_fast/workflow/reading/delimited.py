@@ -1,0 +1,203 @@
+"""Text with one row to a line: CSV and its cousins, and ARFF.
+
+The file is cut into pieces at the ends of rows. Arrow parses a piece whose rows are all regular.
+Any other piece goes to the csv module, which is slower but says where each row is.
+"""
+
+import codecs
+import csv
+import gzip
+import io
+import zlib
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import partial
+from itertools import chain
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.csv
+
+from pnn_fast.workflow.errors import UserError
+from pnn_fast.workflow.reading import limits
+from pnn_fast.workflow.reading.batch import Batch, batch_of_rows
+from pnn_fast.workflow.reading.dialects import (
+    Dialect,
+    arff_header,
+    find_dialect,
+    find_encoding,
+)
+from pnn_fast.workflow.reading.layout import Layout, Row, Sample, find_layout, name_columns
+from pnn_fast.workflow.reading.options import ReadOptions, Schema, Source
+from pnn_fast.workflow.reading.sources import Opened, blaming, name_of, open_bytes
+
+PIECE_BYTES = 4 << 20
+_COMMON_GAPS = ["", "?", "NA", "N/A", "NULL", "null", "None", "#N/A"]
+
+
+def open_text(source: Source, options: ReadOptions, schema: Schema | None) -> Opened:
+    file = name_of(source)
+    head, _ = next(_read(source))
+    encoding = find_encoding(head, file, options.encoding)
+    notes = []
+    if not options.encoding and not encoding.startswith("utf"):
+        notes.append(f"Read the text as {encoding} (--encoding if letters look wrong).")
+    text = next(_decode(source, encoding))[0].decode(errors="ignore")
+
+    if arff := arff_header(text, file):
+        names, dialect, first_row = arff
+        limits.COLUMNS.check(len(names), file)
+        layout = Layout(file, dict.fromkeys(name_columns(names), "."), options.na, True, first_row)
+    else:
+        dialect, skip_rows = find_dialect(text, options)
+        blocks = _cut(source, encoding, dialect, skip_rows + 1)
+        rows = chain.from_iterable(block.rows(dialect, file) for block in blocks)
+        usual_mark = "," if dialect.delimiter == ";" else "."
+        layout, guesses = find_layout(Sample(file, rows, options), schema, usual_mark)
+        if dialect.delimiter != "," and not options.delimiter and len(layout.columns) > 1:
+            notes.append(f"Split the rows at {dialect.name} (--delimiter to change).")
+        notes += guesses
+
+    def pieces(layout: Layout) -> Iterator[TextPiece]:
+        blocks = _cut(source, encoding, dialect, layout.first_row)
+        return (TextPiece(layout, dialect, block) for block in blocks)
+
+    return Opened(layout, pieces, notes)
+
+
+def _read(source: Source) -> Iterator[tuple[bytes, float]]:
+    """The file's bytes, each lot with the share read so far. The last lot is empty."""
+    with blaming(name_of(source), EOFError, zlib.error), open_bytes(source) as raw:
+        zipped = raw.read(2) == b"\x1f\x8b"
+        size = raw.seek(0, io.SEEK_END)
+        raw.seek(0)
+        stream = gzip.GzipFile(fileobj=raw) if zipped else raw
+        for data in iter(partial(stream.read, PIECE_BYTES), b""):
+            yield data, raw.tell() / max(size, raw.tell())
+        yield b"", 1.0
+
+
+def _decode(source: Source, encoding: str) -> Iterator[tuple[bytes, float]]:
+    """The same as UTF-8, with every line ended by a line feed."""
+    letters = codecs.getincrementaldecoder(encoding)()
+    decoder = io.IncrementalNewlineDecoder(letters, translate=True)
+    for data, progress in _read(source):
+        ready = encoding.startswith("utf-8") and decoder.getstate() == (b"", 0)
+        if ready and data.isascii() and b"\r" not in data:
+            yield data, progress
+            continue
+        try:
+            yield decoder.decode(data, final=not data).encode(), progress
+        except UnicodeError:
+            raise UserError(
+                f"{name_of(source)} is not all {encoding} text. If it is a table, name its "
+                "encoding, such as --encoding cp1252."
+            ) from None
+
+
+@dataclass(frozen=True)
+class _Block:
+    """Whole rows of a file, as UTF-8."""
+
+    data: bytes
+    first_line: int
+    n_lines: int
+    progress: float
+
+    def rows(self, dialect: Dialect, file: str) -> Iterator[Row]:
+        reader = dialect.reader(self.data.decode())
+        line = self.first_line
+        try:
+            for cells in reader:
+                yield line, cells
+                line = self.first_line + reader.line_num
+        except csv.Error as error:
+            raise UserError(f"{file}, row {line} cannot be split into cells: {error}.") from None
+
+
+def _cut(source: Source, encoding: str, dialect: Dialect, first_line: int) -> Iterator[_Block]:
+    """The file from a line on, in blocks that never end inside a quoted cell."""
+    line, rest = 1, b""
+    for data, progress in chain(_decode(source, encoding), [(None, 1.0)]):
+        if data is None:
+            data = b"\n" if rest else b""
+        data = rest + data
+        if line < first_line:
+            *skipped, data = data.split(b"\n", first_line - line)
+            line += len(skipped)
+        end = dialect.end_of_rows(data)
+        data, rest = data[:end], data[end:]
+        if data:
+            n_lines = int(np.count_nonzero(np.frombuffer(data, np.uint8) == ord("\n")))
+            yield _Block(data, line, n_lines, progress)
+            line += n_lines
+        limits.ROW_BYTES.check(len(rest), f"{name_of(source)}, row {line}")
+    if rest:
+        raise UserError(f"{name_of(source)}, row {line}: a quote is opened and never closed.")
+
+
+@dataclass(frozen=True)
+class TextPiece:
+    layout: Layout
+    dialect: Dialect
+    block: _Block
+
+    @property
+    def size(self) -> tuple[int, int]:
+        return self.block.n_lines, len(self.block.data)
+
+    def batches(
+        self, columns: Sequence[str] | None = None, numbers: Collection[str] = ()
+    ) -> Iterator[Batch]:
+        layout, block = self.layout, self.block
+        columns = list(dict.fromkeys(columns or layout.columns))
+        cells = self._parse_regular(columns, numbers)
+        if cells is None:
+            rows = block.rows(self.dialect, layout.file)
+            yield from batch_of_rows(layout, rows, columns, block.progress)
+        else:
+            yield Batch(layout, cells, block.first_line + np.arange(len(cells)), block.progress)
+
+    def _parse_regular(self, columns: list[str], numbers: Collection[str]) -> pa.Table | None:
+        """The cells, if each line is one row, of the right length and not blank."""
+        if not self.dialect.suits_arrow(self.block.data):
+            return None
+        for converted in [numbers, ()] if numbers else [()]:
+            with suppress(pa.ArrowInvalid):
+                cells = self._parse(columns, converted)
+                return cells if len(cells) == self.block.n_lines and not _has_blank(cells) else None
+        return None
+
+    def _parse(self, columns: list[str], numbers: Collection[str]) -> pa.Table:
+        data, marks = self.block.data, self.layout.decimals
+        mark = marks[next(iter(numbers))] if numbers else "."
+        types = dict.fromkeys(columns, pa.string())
+        types |= {name: pa.float64() for name in numbers if marks[name] == mark}
+        return pyarrow.csv.read_csv(
+            pa.BufferReader(data),
+            pyarrow.csv.ReadOptions(
+                column_names=self.layout.columns, block_size=len(data) + 1, use_threads=False
+            ),
+            pyarrow.csv.ParseOptions(delimiter=self.dialect.delimiter, newlines_in_values=True),
+            pyarrow.csv.ConvertOptions(
+                column_types=types,
+                include_columns=columns,
+                null_values=[*_COMMON_GAPS, *self.layout.na],
+                decimal_point=mark,
+                check_utf8=False,
+            ),
+        )
+
+
+def _has_blank(cells: pa.Table) -> bool:
+    """Whether some row has nothing in any of these columns."""
+    blank = True
+    for column in cells.itercolumns():
+        is_text = pa.types.is_string(column.type)
+        empty = pc.equal(pc.utf8_trim_whitespace(column), "") if is_text else column.is_null()
+        blank = pc.and_(blank, empty)
+        if not pc.any(blank).as_py():
+            return False
+    return True

@@ -1,0 +1,132 @@
+"""Opening a table in any format, and matching its columns to a model's."""
+
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import replace
+
+from pnn_fast.workflow.errors import UserError
+from pnn_fast.workflow.reading.batch import Batch, Piece
+from pnn_fast.workflow.reading.delimited import open_text
+from pnn_fast.workflow.reading.layout import Layout, names_by_position
+from pnn_fast.workflow.reading.numbers import OTHER_MARK
+from pnn_fast.workflow.reading.options import ReadOptions, Schema, Source
+from pnn_fast.workflow.reading.parquet import open_parquet
+from pnn_fast.workflow.reading.sources import Opened, blaming, name_of, open_bytes
+from pnn_fast.workflow.reading.text import listed, match_spellings, quoted, suggestion
+from pnn_fast.workflow.reading.workbooks import open_workbook
+
+# For choosing among the files in a folder or a dialog. A file's format is told by its first bytes.
+SUFFIXES = (
+    *(".csv", ".tsv", ".tab", ".txt", ".data", ".dat", ".arff", ".gz"),
+    *(".xlsx", ".xlsm", ".xlsb", ".xls", ".ods", ".parquet", ".pq"),
+)
+_READERS = {b"PAR1": open_parquet, b"PK\3\4": open_workbook, b"\xd0\xcf\x11\xe0": open_workbook}
+
+
+class TableFile:
+    """A file whose layout is settled. It holds nothing open, and can be read more than once.
+
+    Attributes
+    ----------
+    name : str
+    columns : list of str
+    header : bool
+        Whether the file names its columns.
+    notes : list of str
+        What was guessed.
+    sheets : list of str
+        The sheets to choose from, if the file is a workbook.
+    """
+
+    def __init__(self, opened: Opened) -> None:
+        self._opened = opened
+        self.name = opened.layout.file
+        self.columns = opened.layout.columns
+        self.header = opened.layout.header
+        self.notes = opened.notes
+        self.sheets = list(opened.sheets)
+
+    def pieces(self) -> Iterator[Piece]:
+        """The file in order, in parts that can be pickled and read side by side."""
+        return self._opened.pieces(self._opened.layout)
+
+    def batches(
+        self, columns: Sequence[str] | None = None, numbers: Collection[str] = ()
+    ) -> Iterator[Batch]:
+        """The batches of all its pieces: see `Piece.batches`."""
+        for piece in self.pieces():
+            yield from piece.batches(columns, numbers)
+
+
+def open_table(
+    source: Source, options: ReadOptions | None = None, schema: Schema | None = None
+) -> TableFile:
+    """Settle a file's layout from its first rows, so that the rest can be streamed.
+
+    Parameters
+    ----------
+    source : path or Upload
+    options : ReadOptions, optional
+        Only those about the layout apply.
+    schema : Schema, optional
+        How a model's training file was read. The columns then take the model's names, and a
+        feature that is missing is an error.
+
+    Examples
+    --------
+    >>> from pnn_fast.workflow.reading import Upload
+    >>> file = open_table(Upload("new.csv", b"Lot 4\\n\\nid;mass\\n007;1,5\\n008;2,25\\n"))
+    >>> (batch,) = file.batches()
+    >>> batch.cells["id"].to_pylist(), batch.numbers("mass")[0], batch.rows
+    (['007', '008'], array([1.5 , 2.25]), array([4, 5]))
+    """
+    options = options or ReadOptions()
+    if options.decimal and options.decimal not in OTHER_MARK:
+        raise UserError(f'--decimal is "." or ",", not {quoted(options.decimal)}.')
+    if options.skip_rows < 0:
+        raise UserError(f"--skip-rows cannot be {options.skip_rows}.")
+    if schema:
+        options = replace(options, na=(*schema.na, *options.na))
+    with blaming(name_of(source)), open_bytes(source) as raw:
+        if not raw.seekable():
+            raise UserError(f"{name_of(source)} is a pipe. Save the table to a file first.")
+        reader = _READERS.get(raw.read(4), open_text)
+    opened = reader(source, options, schema)
+    if schema:
+        names = _model_names(opened.layout, schema, options, opened.notes)
+        decimals = dict(zip(names, opened.layout.decimals.values(), strict=True))
+        opened = opened._replace(layout=replace(opened.layout, decimals=decimals))
+    return TableFile(opened)
+
+
+def _model_names(
+    layout: Layout, schema: Schema, options: ReadOptions, notes: list[str]
+) -> list[str]:
+    """The file's column names, spelled as the model spells them."""
+    if not layout.header:
+        if schema.header and options.header is None:
+            raise UserError(
+                f"{layout.file} has no header that names the model's columns "
+                f"({listed(schema.features)}). If they are in that order, pass --no-header."
+            )
+        return names_by_position(layout, schema)
+
+    names = layout.columns
+    absent = sorted(set(schema.columns) - set(names))
+    spare = sorted(set(names) - set(schema.columns))
+    matches = zip(absent, match_spellings(absent, spare), strict=True)
+    respelled = {spare[index]: name for name, index in matches if index >= 0}
+    names = [respelled.get(name, name) for name in names]
+    present = set(names)
+    missing = [name for name in schema.features if name not in present]
+    if missing and not schema.header and present.isdisjoint(schema.columns):
+        notes.append("Matched the columns by position, as the training file had no header.")
+        return names_by_position(layout, schema)
+    if missing:
+        spare = [name for name in spare if name not in respelled]
+        hint = f" {suggestion(missing[0], spare)}" if spare else ""
+        raise UserError(
+            f"{layout.file} has no column {listed(missing)}, which the model needs.{hint}"
+        )
+    if twice := [name for name in schema.features if f"{name} (2)" in spare]:
+        raise UserError(f"{layout.file} has two columns named {quoted(twice[0])}. Rename one.")
+    return names

@@ -1,0 +1,105 @@
+"""Rows that come from one patient or batch, and so must stay on one side of every split."""
+
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from pnn_fast.workflow.errors import UserError
+from pnn_fast.workflow.reading.columns import Column
+from pnn_fast.workflow.reading.text import LABEL_GAPS, fold, quoted
+
+_STEM = r"^(.+)[-_./ ][^-_./ ]+$"  # all but the last part of an ID such as S01_3
+
+
+@dataclass(frozen=True)
+class Key:
+    """A column whose values, or the part of them that `pattern` picks, look like groups."""
+
+    column: str
+    pattern: str | None
+    n_groups: int
+
+    @property
+    def advice(self) -> str:
+        option = f"--group {quoted(self.column)}"
+        if self.pattern:
+            option += f" --group-pattern '{self.pattern}'"
+        return (
+            f"{quoted(self.column)} seems to put the rows in {self.n_groups:,} groups, such as "
+            f"patients or batches. If so, scores may be too high until you pass {option}."
+        )
+
+
+def read_groups(column: Column, pattern: str | None) -> np.ndarray:
+    """Each row's group: its cell, or what the pattern's first brackets match in it."""
+    texts, codes = column.words(LABEL_GAPS)
+    if (codes < 0).any():
+        place = column.batch.where(int(codes.argmin()), column.name)
+        raise UserError(f"{place} names no group. Fill it in, or remove the row.")
+    if pattern is not None:
+        stems = _stems(texts, pattern)
+        if "" in stems:
+            index = stems.index("")
+            place = column.batch.where(int((codes == index).argmax()), column.name)
+            raise UserError(f"{place}: {quoted(texts[index])} does not match --group-pattern.")
+        texts = stems
+    # Joining two groups by mistake costs little. Splitting one leaks.
+    spelled: dict[str, str] = {}
+    texts = [spelled.setdefault(fold(text), text) for text in texts]
+    if len(spelled) < 2:
+        raise UserError(f"{quoted(column.name)} puts every row in one group, {quoted(texts[0])}.")
+    return np.array(texts, object)[codes]
+
+
+def _stems(texts: Iterable[str], pattern: str) -> list[str]:
+    try:
+        regex = re.compile(pattern)
+    except (re.error, OverflowError) as error:
+        raise UserError(f"--group-pattern is not a regular expression: {error}.") from None
+    matches = map(regex.search, texts)
+    return [(match and match[min(regex.groups, 1)]) or "" for match in matches]
+
+
+def column_matching(pattern: str, ids: Sequence[Column]) -> Column:
+    """The ID column that a pattern given without --group is meant for."""
+    if not ids:
+        raise UserError("--group-pattern needs --group, to name the column that it applies to.")
+    return next((column for column in ids if all(_stems(column.words()[0], pattern))), ids[0])
+
+
+def find_keys(ids: Iterable[Column], features: Iterable[Column], y: np.ndarray) -> list[Key]:
+    """The columns that look like groups. `y` holds each row's label or value."""
+    _, labels = np.unique(y, return_inverse=True)
+    keys = []
+    for column in ids:
+        texts, codes = column.words()
+        if _repeats(codes):
+            keys.append(Key(column.name, None, len(texts)))
+        elif all(stems := _stems(texts, _STEM)) and texts:
+            names = set(stems)
+            if len(names) >= 5 and 2 * len(names) <= len(texts):
+                keys.append(Key(column.name, _STEM, len(names)))
+    for column in features:
+        if column.names_a_key and (column.is_whole or not column.is_numeric):
+            texts, codes = column.words()
+            if len(texts) > 2 and _repeats(codes):
+                keys.append(Key(column.name, None, len(texts)))
+        elif not column.is_numeric:
+            texts, codes = column.words()
+            if len(texts) >= max(10, 3 * (labels.max() + 1)) and _fixes_label(codes, labels):
+                keys.append(Key(column.name, None, len(texts)))
+    return keys
+
+
+def _repeats(codes: np.ndarray) -> bool:
+    """Whether enough rows share a value with another row to matter."""
+    counts = np.bincount(codes[codes >= 0])
+    return len(counts) > 1 and 20 * counts[counts > 1].sum() >= len(codes)
+
+
+def _fixes_label(codes: np.ndarray, labels: np.ndarray) -> bool:
+    """Whether rows that share a value always share a label, as one patient's would."""
+    pairs = np.unique(np.column_stack([codes, labels])[codes >= 0], axis=0)
+    return len(pairs) == codes.max() + 1

@@ -1,0 +1,112 @@
+"""The column to predict: whether it holds classes or a quantity, and which rows have a value."""
+
+import re
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+
+from pnn_fast.workflow.errors import UserError
+from pnn_fast.workflow.reading import limits
+from pnn_fast.workflow.reading.columns import Column, merge_spellings
+from pnn_fast.workflow.reading.numbers import parse_numbers
+from pnn_fast.workflow.reading.options import ReadOptions, Schema, Task
+from pnn_fast.workflow.reading.text import (
+    LABEL_GAPS,
+    NUMBER_GAPS,
+    TEXT_GAPS,
+    listed,
+    match_spellings,
+    quoted,
+)
+
+_INTEGER = re.compile(r"0|-?[1-9][0-9]{0,17}")  # Not 007, which must come back as written.
+
+
+class Labels(NamedTuple):
+    task: Task
+    y: np.ndarray  # for the rows that have one
+    present: np.ndarray  # for all rows
+    notes: list[str]
+
+
+def read_labels(column: Column, options: ReadOptions, schema: Schema | None) -> Labels:
+    notes = []
+    task = options.task
+    if schema:
+        task = "classification" if schema.classes else "regression"
+    elif task is None:
+        task = _guess_task(column)
+        if column.is_numeric:
+            meaning = "classes" if task == "classification" else "a quantity"
+            notes.append(f"Took the numbers in {quoted(column.name)} as {meaning} (--task).")
+            column.values(", or pass --task classification")
+
+    if task == "regression":
+        values = column.values("")
+        present = ~np.isnan(values)
+        y = values[present]
+    else:
+        y, present = _classes(column, options, schema, notes)
+    if not present.any():
+        raise UserError(f"{column.place} is empty. Name the column to predict with --target.")
+    if not schema and (y == y[0]).all():
+        kind = "class" if task == "classification" else "value"
+        raise UserError(
+            f"{column.place} has only one {kind}, {quoted(str(y[0]))}, so there is nothing to "
+            "learn. Add other cases, or name another column with --target."
+        )
+    return Labels(task, y, present, notes)
+
+
+def _guess_task(column: Column) -> Task:
+    """Numbers are classes if they are few and whole, or count up as codes do."""
+    if not column.is_numeric:
+        return "classification"
+    distinct = column.distinct_numbers
+    rows_each = len(column.batch) / len(distinct)
+    few = len(distinct) <= 10 and rows_each >= 2
+    codes = len(distinct) <= 30 and rows_each >= 5 and distinct[0] in (0, 1)
+    codes = codes and (np.diff(distinct) == 1).all()
+    is_classes = len(distinct) <= 2 or (column.is_whole and (few or codes))
+    return "classification" if is_classes else "regression"
+
+
+def _classes(
+    column: Column, options: ReadOptions, schema: Schema | None, notes: list[str]
+) -> tuple[np.ndarray, np.ndarray]:
+    # Among numbers NA can only be a gap. Among words it may be North America.
+    texts, codes = column.words(TEXT_GAPS)
+    values, _ = parse_numbers(
+        pa.array(texts, pa.string()), column.batch.layout.decimals[column.name]
+    )
+    if np.isnan(values).any() or (
+        schema and not TEXT_GAPS.isdisjoint(map(str.lower, schema.classes))
+    ):
+        texts, codes = column.words(LABEL_GAPS)
+        if doubtful := [text for text in texts if text.lower() in NUMBER_GAPS]:
+            notes.append(f"Took {listed(doubtful)} as a class (--na if it means no label).")
+    elif not column.is_whole:
+        texts = [np.format_float_positional(value, trim="-") for value in values]
+    present = codes >= 0
+    limits.CLASSES.check(len(texts), column.place)
+
+    if schema:
+        matches = zip(texts, match_spellings(texts, schema.classes), strict=True)
+        texts = [schema.classes[index] if index >= 0 else text for text, index in matches]
+    else:
+        if not options.task and len(texts) > 20 and 2 * len(texts) > present.sum():
+            raise UserError(
+                f"{column.place} has another value in most rows, like {quoted(texts[0])}, so it "
+                "does not hold classes. Name the column to predict with --target."
+            )
+        texts, merges, rivals = merge_spellings(column.name, texts, codes, options.case)
+        notes += merges
+        if rivals:
+            raise UserError(
+                f"{column.place} has the labels {listed(rivals[0])}, and none is rare.\n"
+                "Pass --case keep if they are different classes, or --case merge if they are one."
+            )
+    if all(map(_INTEGER.fullmatch, [*texts, *(schema.classes if schema else ())])):
+        return np.array([int(text) for text in texts], np.int64)[codes[present]], present
+    return np.array(texts, object)[codes[present]], present

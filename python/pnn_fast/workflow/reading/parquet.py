@@ -1,0 +1,103 @@
+"""Parquet files, whose columns bring their own names and types."""
+
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from pnn_fast.workflow.errors import UserError
+from pnn_fast.workflow.reading import limits
+from pnn_fast.workflow.reading.batch import Batch
+from pnn_fast.workflow.reading.layout import Layout, Sample, name_columns
+from pnn_fast.workflow.reading.options import ReadOptions, Schema, Source, Upload
+from pnn_fast.workflow.reading.sources import Opened, blaming, name_of
+from pnn_fast.workflow.reading.text import listed, to_text
+
+_BATCH_CELLS = 700_000
+_PIECE_ROWS = 50_000  # Small row groups are joined up to this.
+
+
+@contextmanager
+def _open(source: Source) -> Iterator[pq.ParquetFile]:
+    with blaming(name_of(source), pa.ArrowException, UnicodeError, kind="Parquet"):
+        raw = pa.BufferReader(source.data) if isinstance(source, Upload) else pa.OSFile(str(source))
+        with raw:  # With these buffers a huge row group is not loaded whole.
+            yield pq.ParquetFile(raw, pre_buffer=False, buffer_size=1 << 18)
+
+
+def _is_text(kind: pa.DataType) -> bool:
+    kind = kind.value_type if pa.types.is_dictionary(kind) else kind
+    return kind in (pa.string(), pa.large_string(), pa.string_view())
+
+
+def _is_plain(kind: pa.DataType) -> bool:
+    types = pa.types
+    return _is_text(kind) or types.is_primitive(kind) or types.is_decimal(kind) or kind == pa.null()
+
+
+def open_parquet(source: Source, options: ReadOptions, schema: Schema | None) -> Opened:
+    file = name_of(source)
+    with _open(source) as parquet:
+        fields = list(parquet.schema_arrow)
+        limits.COLUMNS.check(len(fields), file)
+        stored = [field.name for field in fields if _is_plain(field.type)]
+        if not stored or len({field.name for field in fields}) < len(fields):
+            raise UserError(f"{file} needs columns of numbers or text, each with its own name.")
+        names = dict(zip(stored, name_columns(stored), strict=True))
+        decimals = dict.fromkeys(names.values(), ".")
+        if texts := [field.name for field in fields if _is_text(field.type)]:
+            head = next(parquet.iter_batches(1_000, columns=texts, use_threads=False), None)
+            cells = [to_text(head[name]).to_pylist() for name in texts] if head else []
+            rows = enumerate(map(list, zip(*cells, strict=True)), 1)
+            sample = Sample(file, rows, replace(options, skip_rows=0))
+            if sample.rows:
+                decimals |= sample.decimals(0, [names[name] for name in texts], ".", firm=False)
+        groups = map(parquet.metadata.row_group, range(parquet.num_row_groups))
+        sizes = [(group.num_rows, group.total_byte_size) for group in groups]
+
+    def pieces(layout: Layout) -> Iterator[ParquetPiece]:
+        stored_as = dict(zip(layout.columns, stored, strict=True))
+        total = sum(n_rows for n_rows, _ in sizes)
+        first = done = n_rows = n_bytes = 0
+        for end, size in enumerate(sizes, 1):
+            n_rows, n_bytes = n_rows + size[0], n_bytes + size[1]
+            if n_rows >= _PIECE_ROWS or end == len(sizes):
+                span = range(first, end)
+                yield ParquetPiece(layout, source, stored_as, span, (n_rows, n_bytes), done, total)
+                first, done, n_rows, n_bytes = end, done + n_rows, 0, 0
+
+    others = [field.name for field in fields if field.name not in names]
+    notes = [f"Skipped {listed(others)}: neither numbers nor text."] if others else []
+    return Opened(Layout(file, decimals, options.na, True, 1), pieces, notes)
+
+
+@dataclass(frozen=True)
+class ParquetPiece:
+    layout: Layout
+    source: Source
+    stored_as: dict[str, str]
+    row_groups: range
+    size: tuple[int, int]
+    rows_before: int
+    rows_in_file: int
+
+    def batches(
+        self, columns: Sequence[str] | None = None, numbers: Collection[str] = ()
+    ) -> Iterator[Batch]:
+        stored = {name: self.stored_as[name] for name in columns or self.layout.columns}
+        done = self.rows_before
+        with _open(self.source) as parquet:
+            for part in parquet.iter_batches(
+                max(256, _BATCH_CELLS // len(stored)),
+                list(self.row_groups),
+                list(stored.values()),
+                use_threads=False,
+            ):
+                part.validate(full=True)  # Nothing else checks that its text is UTF-8.
+                cells = pa.table({name: part[field] for name, field in stored.items()})
+                rows = np.arange(done + 1, done + len(cells) + 1)
+                done += len(cells)
+                yield Batch(self.layout, cells, rows, done / max(done, self.rows_in_file))

@@ -1,0 +1,105 @@
+"""Which column is predicted, which are learnt from, and which are left out."""
+
+from dataclasses import dataclass, field
+
+from pnn_fast.workflow.errors import UserError
+from pnn_fast.workflow.reading.batch import Batch
+from pnn_fast.workflow.reading.columns import Column
+from pnn_fast.workflow.reading.groups import column_matching
+from pnn_fast.workflow.reading.options import ReadOptions, Schema
+from pnn_fast.workflow.reading.text import find_column, quoted
+
+
+@dataclass
+class Roles:
+    features: list[str] = field(default_factory=list)
+    numeric: set[str] = field(default_factory=set)
+    ignored: dict[str, str] = field(default_factory=dict)
+    ids: list[str] = field(default_factory=list)
+    group: str | None = None
+
+
+def _named(options: ReadOptions, batch: Batch) -> dict[str, set[str]]:
+    """The columns that each option names."""
+    given = {
+        "--id": options.id,
+        "--drop": options.drop,
+        "--group": () if options.group is None else (options.group,),
+        "--feature": options.feature,
+        "--categorical": options.categorical,
+    }
+    return {option: {_find(name, option, batch) for name in given[option]} for option in given}
+
+
+def _find(wanted: str, option: str, batch: Batch) -> str:
+    try:
+        return find_column(wanted, batch.layout.columns)
+    except UserError as error:
+        raise UserError(f"{batch.layout.file}, {option}: {error}") from None
+
+
+def find_target(
+    batch: Batch, options: ReadOptions, schema: Schema | None, notes: list[str]
+) -> Column:
+    """The column to predict. By default it is the last that no option gives another role."""
+    names = batch.layout.columns
+    if schema:
+        name = _find(schema.target, "the column to predict", batch)
+        return Column(batch, name, names.index(name))
+    taken = {name: option for option, named in _named(options, batch).items() for name in named}
+    taken = {name: option for name, option in taken.items() if option != "--categorical"}
+    if options.target is not None:
+        name = _find(options.target, "--target", batch)
+        if name in taken:
+            raise UserError(f"{quoted(name)} is named by both --target and {taken[name]}.")
+    else:
+        free = [name for name in names if name not in taken and not name.startswith("__index_")]
+        if not free:
+            raise UserError(f"{batch.layout.file} has no column left to predict.")
+        name = free[-1]
+        which = "the last column" if name == names[-1] else "the last column with no other role"
+        notes.append(f"Took {which}, {quoted(name)}, as the one to predict (--target).")
+    return Column(batch, name, names.index(name))
+
+
+def assign_roles(
+    columns: dict[str, Column], target: str, options: ReadOptions, schema: Schema | None
+) -> Roles:
+    others = {name: column for name, column in columns.items() if name != target}
+    if schema:
+        unused = dict.fromkeys((n for n in others if n not in schema.features), "not in the model")
+        return Roles(list(schema.features), set(schema.numeric), unused)
+
+    batch = columns[target].batch
+    named = _named(options, batch)
+    roles = Roles(group=next(iter(named["--group"]), None))
+    for name, column in others.items():
+        if name in named["--drop"]:
+            roles.ignored[name] = "named by --drop"
+        elif name in named["--id"] or name == roles.group:
+            roles.ignored[name] = "names the groups" if name == roles.group else "named by --id"
+            roles.ids.append(name)
+        elif name in named["--feature"] | named["--categorical"]:
+            roles.features.append(name)
+        elif column.is_empty:
+            roles.ignored[name] = "empty"
+        elif column.holds_dates():
+            roles.ignored[name] = "dates or times"
+        elif reason := column.why_an_id():
+            roles.ignored[name] = reason
+            roles.ids.append(name)
+        else:
+            roles.features.append(name)
+    roles.numeric = {
+        name for name in set(roles.features) - named["--categorical"] if columns[name].is_numeric
+    }
+    if options.group_pattern is not None and not roles.group:
+        ids = [columns[name] for name in roles.ids]
+        roles.group = column_matching(options.group_pattern, ids).name
+    if not roles.features:
+        name, why = next(iter(roles.ignored.items()))
+        raise UserError(
+            f"{batch.layout.file} has no column to learn from: {quoted(name)} is left out ({why})."
+            "\nTo use a column whatever it looks like, name it with --feature."
+        )
+    return roles

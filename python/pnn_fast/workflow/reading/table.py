@@ -1,0 +1,250 @@
+"""A table ready for training: each column with its role, and every guess written down."""
+
+from collections import Counter
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from pnn_fast.workflow.errors import UserError
+from pnn_fast.workflow.reading import limits
+from pnn_fast.workflow.reading.columns import Column, merge_spellings
+from pnn_fast.workflow.reading.files import open_table
+from pnn_fast.workflow.reading.groups import Key, find_keys, read_groups
+from pnn_fast.workflow.reading.labels import read_labels
+from pnn_fast.workflow.reading.options import ReadOptions, Schema, Source, Task
+from pnn_fast.workflow.reading.roles import assign_roles, find_target
+from pnn_fast.workflow.reading.rows import read_cases, select
+from pnn_fast.workflow.reading.text import (
+    counted,
+    listed,
+    match_spellings,
+    quoted,
+    rows_named,
+    suggestion,
+    to_text,
+)
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    """What `read_table` found.
+
+    Attributes
+    ----------
+    name : str
+        The file's name.
+    features : DataFrame of shape (n, n_features)
+        Each column is float64 or categorical, with NaN for a gap.
+    target : str
+    task : {"classification", "regression"}
+    y : ndarray of shape (n,)
+        float64 for a quantity. Classes are int64 if all are whole numbers, and else text.
+    rows : ndarray of shape (n,)
+        The number of each row in the file.
+    ignored : dict
+        Why each other column is left out.
+    group : str or None
+        The column that `groups` comes from.
+    groups : ndarray of shape (n,) or None
+    keys : list of Key
+        Columns that look like groups, when none was named.
+    set_aside : dict
+        The numbers of the rows that are left out, by the reason.
+    notes : list of str
+        Every guess, as a sentence.
+    sheets : list of str
+    schema : Schema
+        What reading new cases will need to know.
+    """
+
+    name: str
+    features: pd.DataFrame = field(repr=False)
+    target: str
+    task: Task
+    y: np.ndarray = field(repr=False)
+    rows: np.ndarray = field(repr=False)
+    ignored: dict[str, str]
+    group: str | None
+    groups: np.ndarray | None = field(repr=False)
+    keys: list[Key]
+    set_aside: dict[str, list[int]]
+    notes: list[str]
+    sheets: list[str]
+    schema: Schema
+    _cells: pa.Table = field(repr=False)
+    _ids: list[str] = field(repr=False)
+
+    @cached_property
+    def classes(self) -> dict[Any, int]:
+        """How many rows each class has, in sorted order. Empty for a quantity."""
+        return dict(sorted(Counter(self.y.tolist()).items())) if self.schema.classes else {}
+
+    @cached_property
+    def cells(self) -> pd.DataFrame:
+        """Every column as the file has it, as text, for the rows that are used."""
+        return self._as_text(self._cells.column_names)
+
+    @cached_property
+    def ids(self) -> pd.DataFrame:
+        """The same, for the ID columns alone."""
+        return self._as_text(self._ids)
+
+    def _as_text(self, names: list[str]) -> pd.DataFrame:
+        frame = pa.table({name: to_text(self._cells[name]) for name in names}).to_pandas()
+        return frame.reindex(self.features.index)
+
+    def label(self, text: str) -> Any:
+        """The class that a user means by `text`."""
+        names = [str(label) for label in self.classes]
+        if not names:
+            raise UserError(
+                f"{quoted(self.target)} is a quantity, and has no class {quoted(text)}."
+            )
+        (index,) = match_spellings([text], names)
+        if index < 0:
+            raise UserError(f"There is no class {quoted(text)}. {suggestion(text, names)}")
+        return list(self.classes)[index]
+
+    def summary(self) -> dict[str, Any]:
+        """What was read, as plain values for JSON."""
+        classes = {str(label): count for label, count in self.classes.items()}
+        return {
+            "file": self.name,
+            "rows": len(self.y),
+            "target": self.target,
+            "task": self.task,
+            **({"classes": classes} if classes else {}),
+            "features": list(self.features),
+            "ignored": list(self.ignored),
+            "columns": [self._describe(name) for name in self._cells.column_names],
+            "group": self.group,
+            "groups": None if self.groups is None else len(set(self.groups)),
+            "possible_groups": [key.advice for key in self.keys],
+            "set_aside": self.set_aside,
+            "notes": self.notes,
+        }
+
+    def _describe(self, name: str) -> dict[str, Any]:
+        if name in self.ignored:
+            role = "group" if name == self.group else "id" if name in self._ids else "ignored"
+            return {"name": name, "role": role, "kind": "", "gaps": 0, "detail": self.ignored[name]}
+        if name == self.target:
+            role, values, gaps = "target", self.y, 0
+            categories = [str(label) for label in self.classes]
+        else:
+            role, values = "feature", self.features[name]
+            gaps = int(values.isna().sum())
+            categories = list(values.cat.categories) if values.dtype == "category" else []
+        kind = "category" if categories else "number"
+        detail = listed(categories) or (
+            f"{values.min():g} to {values.max():g}" * (gaps < len(values))
+        )
+        return {"name": name, "role": role, "kind": kind, "gaps": gaps, "detail": detail}
+
+
+def read_table(
+    source: Source, options: ReadOptions | None = None, schema: Schema | None = None
+) -> Table:
+    """Read a whole table, and settle what to predict and from what.
+
+    Parameters
+    ----------
+    source : path or Upload
+    options : ReadOptions, optional
+        Overrides for the guesses.
+    schema : Schema, optional
+        The `schema` of a training table, to read a test file in the same way.
+
+    Raises
+    ------
+    UserError
+        If the file cannot be read, or can be read in more than one way.
+
+    Examples
+    --------
+    >>> from pnn_fast.workflow.reading import Upload
+    >>> text = "id;mass;result\\n1;2,5;Pass\\n2;?;Fail\\n3;1,75;Pass \\n4;3;\\n"
+    >>> table = read_table(Upload("lab.csv", text.encode()))
+    >>> table.features["mass"].tolist(), table.classes
+    ([2.5, nan, 1.75], {'Fail': 1, 'Pass': 2})
+    >>> table.ignored, table.set_aside
+    ({'id': 'an ID, by its name'}, {'no label': [5]})
+    """
+    options = options or ReadOptions()
+    file = open_table(source, options, schema)
+    if len(file.columns) < 2:
+        raise UserError(
+            f"{file.name} has one column, and a table needs one to predict and others to predict "
+            "it from. If they were not told apart, pass --delimiter."
+        )
+    notes = list(file.notes)
+    batch, set_aside = read_cases(file)
+    target = find_target(batch, options, schema, notes)
+    labels = read_labels(target, options, schema)
+    notes += labels.notes
+    if not labels.present.all():
+        set_aside["no label"] = batch.rows[~labels.present].tolist()
+    for reason, rows in set_aside.items():
+        notes.append(f"Set aside {counted(len(rows), 'row')} ({reason}): {rows_named(rows)}.")
+
+    cases = select(batch, labels.present)
+    columns = {name: Column(cases, name, index) for index, name in enumerate(file.columns)}
+    roles = assign_roles(columns, target.name, options, schema)
+    features = {
+        name: columns[name].values("" if schema else ", or see --categorical and --drop")
+        if name in roles.numeric
+        else _categories(columns[name], options, notes)
+        for name in roles.features
+    }
+    notes += [f"Left out {quoted(name)}: {why}." for name, why in roles.ignored.items()]
+
+    groups, keys = None, []
+    if roles.group:
+        groups = read_groups(columns[roles.group], options.group_pattern)
+    else:
+        ids = [columns[name] for name in roles.ids]
+        keys = find_keys(ids, [columns[name] for name in features], labels.y)
+
+    classes = sorted(set(labels.y.tolist())) if labels.task == "classification" else []
+    return Table(
+        name=file.name,
+        features=pd.DataFrame(features),
+        target=target.name,
+        task=labels.task,
+        y=labels.y,
+        rows=cases.rows,
+        ignored=roles.ignored,
+        group=roles.group,
+        groups=groups,
+        keys=keys,
+        set_aside=set_aside,
+        notes=notes,
+        sheets=file.sheets,
+        schema=Schema(
+            columns=tuple(file.columns),
+            features=tuple(features),
+            numeric=tuple(name for name in features if name in roles.numeric),
+            target=target.name,
+            header=file.header,
+            classes=tuple(map(str, classes)),
+            na=options.na,
+        ),
+        _cells=cases.cells,
+        _ids=roles.ids,
+    )
+
+
+def _categories(column: Column, options: ReadOptions, notes: list[str]) -> pd.Categorical:
+    texts, codes = column.words()
+    limits.CATEGORIES.check(len(texts), column.place)
+    texts, merges, rivals = merge_spellings(column.name, texts, codes, options.case)
+    notes += merges
+    for alike in rivals:
+        notes.append(f"In {quoted(column.name)}, kept {listed(alike)} apart (--case merge).")
+    categories = sorted(set(texts))
+    order = np.array([*match_spellings(texts, categories), -1])
+    return pd.Categorical.from_codes(order[codes], pd.Index(categories, dtype="str"))
