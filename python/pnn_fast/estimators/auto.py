@@ -1,0 +1,184 @@
+"""A classifier with nothing to set: a PNN whose pattern weights are solved for."""
+
+from dataclasses import replace
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.utils import Tags, check_random_state, gen_batches
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from pnn_fast.estimators.blend import Blend, BlendedPatterns
+from pnn_fast.estimators.calibration import fit_temperature, tempered_proba
+from pnn_fast.estimators.cases import Cases
+from pnn_fast.estimators.folds import deal_folds
+from pnn_fast.estimators.frames import FrameEncoder
+from pnn_fast.estimators.kernel_model import group_codes
+from pnn_fast.estimators.kernel_ridge import solve_exactly, solve_iteratively
+from pnn_fast.estimators.scaling import ColumnScaling
+from pnn_fast.estimators.validation import training_data
+from pnn_fast.functions.checks import Floats, as_weights, encoded
+from pnn_fast.functions.threads import thread_count
+
+TUNING_ROWS = 1500
+"""The kernel, the ridge and the temperature are chosen on a sample of this size."""
+MAX_PATTERNS = 20_000
+
+_CATEGORY_HEIGHT = 1.2
+"""The height of an indicator, in the standard deviations of a numeric column."""
+_BATCH_CELLS = 2**19
+
+
+class AutoClassifier(ClassifierMixin, BaseEstimator):
+    """An accurate classifier for tables, with nothing to set or prepare.
+
+    It takes pandas and Polars frames or arrays with numbers, text categories, booleans, dates
+    and gaps; columns of IDs or free text are ignored. Each training row votes through a kernel,
+    as in a PNN, but the votes' weights are solved for. The recipe may improve between releases.
+
+    Parameters
+    ----------
+    n_threads : int, default=None
+        None uses every core the process may, within `OMP_NUM_THREADS` and threadpoolctl limits.
+    random_state : int, RandomState or None, default=0
+        Seeds the samples drawn from a large table.
+
+    Attributes
+    ----------
+    classes_ : ndarray of shape (n_classes,)
+        The labels, sorted.
+    encoder_ : FrameEncoder
+        Its `kinds_` and `categories_` say how each column was read.
+    patterns_ : ndarray of shape (n_patterns, n_encoded_features)
+        The training rows, encoded and standardised; at most 20,000.
+    n_features_in_ : int
+    feature_names_in_ : ndarray of shape (n_features,)
+        Only if X had column names.
+
+    Examples
+    --------
+    >>> from pnn_fast import AutoClassifier
+    >>> X = [[1.0, "matt"], [None, "matt"], [1.2, "matt"], [3.1, "gloss"], [2.9, None]]
+    >>> model = AutoClassifier().fit(X, ["pass", "pass", "pass", "fail", "fail"])
+    >>> model.predict([[0.9, "matt"], [3.0, "satin"]]).tolist()
+    ['pass', 'fail']
+    """
+
+    _packed: BlendedPatterns | None = None
+
+    def __init__(
+        self, *, n_threads: int | None = None, random_state: int | np.random.RandomState | None = 0
+    ) -> None:
+        self.n_threads = n_threads
+        self.random_state = random_state
+
+    def fit(
+        self,
+        X: Any,
+        y: ArrayLike,
+        sample_weight: ArrayLike | None = None,
+        groups: ArrayLike | None = None,
+    ) -> Self:
+        """Read the columns, shape the kernel, and solve for the patterns' weights.
+
+        Parameters
+        ----------
+        X : data frame or array-like of shape (n_samples, n_features)
+        y : array-like of shape (n_samples,)
+        sample_weight : array-like of shape (n_samples,), default=None
+            How much each row's error counts. Only their ratios matter.
+        groups : array-like of shape (n_samples,), default=None
+            The patient or batch of each row. Tuning and calibration leave a group out whole.
+
+        Returns
+        -------
+        self
+        """
+        threads = thread_count(self.n_threads)
+        encoder = FrameEncoder().set_output(transform="default")
+        rows, labels = training_data(self, encoder.fit_transform(X), y, gaps=True)
+        validate_data(self, X, skip_check_array=True)
+        names, classes = encoded(labels, len(rows), "y")
+        weights = as_weights(sample_weight, len(rows))
+        cases = Cases(rows, weights, classes, len(names), groups=group_codes(groups, len(rows)))
+        cases = self._shuffled(cases[weights > 0]).head(MAX_PATTERNS)
+
+        scaling, numeric = _column_scaling(cases, encoder)
+        priors = cases.class_weights() / cases.weights.sum()
+        cases = replace(
+            cases,
+            rows=scaling.standardised(scaling.filled(cases.rows)),
+            values=(cases.classes[:, None] == np.arange(len(names))) - priors,
+        )
+        sample = _mean_weight_one(cases.head(TUNING_ROWS))
+        blend = Blend.learned(sample, numeric, threads)
+        votes, ridge, held_out = solve_exactly(sample, blend, threads)
+        if len(sample) < len(cases):
+            votes = solve_iteratively(_mean_weight_one(cases), blend, ridge, threads)
+
+        self.classes_ = names
+        self.encoder_ = encoder
+        self.scaling_ = scaling
+        self.blend_ = blend
+        self.patterns_ = cases.rows
+        self.votes_ = votes
+        self.priors_ = priors
+        self.temperature_ = fit_temperature(held_out + priors, sample.classes, sample.weights)
+        self._packed = None
+        return self
+
+    def predict(self, X: Any) -> NDArray[Any]:
+        """The most probable class of each row, shape (n_samples,)."""
+        winners = self.predict_proba(X).argmax(axis=1)
+        return self.classes_[winners]
+
+    def predict_proba(self, X: Any) -> Floats:
+        """The probability of each class, shape (n_samples, n_classes)."""
+        check_is_fitted(self, "encoder_")
+        return self.proba_of_encoded(self.encoder_.transform(X))
+
+    def proba_of_encoded(self, rows: Floats) -> Floats:
+        """`predict_proba` of rows that have been through `encoder_` already."""
+        if self._packed is None:
+            self._packed = BlendedPatterns(self.blend_, self.patterns_, self.votes_)
+        threads = thread_count(self.n_threads)
+        proba = np.empty((len(rows), len(self.classes_)), rows.dtype)
+        for batch in gen_batches(len(rows), max(_BATCH_CELLS // rows.shape[1], 256)):
+            standard = self.scaling_.standardised(self.scaling_.filled(rows[batch]))
+            scores = self._packed.value_sums(standard, threads) + self.priors_
+            proba[batch] = tempered_proba(scores, self.temperature_)
+        return proba
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in super().__getstate__().items() if name != "_packed"}
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = tags.input_tags.sparse = tags.input_tags.string = True
+        return tags
+
+    def _shuffled(self, cases: Cases) -> Cases:
+        """In random order, and with copied rows grouped, so that none vouches for its twin."""
+        rng = check_random_state(self.random_state)
+        deal = deal_folds(cases.rows, cases.classes, cases.groups, 1, rng)
+        return replace(cases, groups=deal.groups)[deal.shuffle]
+
+
+def _column_scaling(cases: Cases, encoder: FrameEncoder) -> tuple[ColumnScaling, NDArray[Any]]:
+    """The scaling of the encoded columns, and which of them are numbers that vary.
+
+    A rare category is not magnified as standardising would, and a gap takes each one's share.
+    """
+    scaling = ColumnScaling.of(cases.rows, cases.weights)
+    sources = encoder.sources
+    indicator = (np.array(encoder.kinds_)[sources] == "category") & np.isfinite(scaling.scale)
+    # Two categories share one column, which must then span the distance of two indicators.
+    height = np.where(np.bincount(sources)[sources] == 1, 2.0, _CATEGORY_HEIGHT)
+    scale = np.where(indicator, 1 / height, scaling.scale)
+    fill = np.where(indicator, scaling.centre, scaling.median)
+    return ColumnScaling(scaling.centre, scale, fill), np.isfinite(scale) & ~indicator
+
+
+def _mean_weight_one(cases: Cases) -> Cases:
+    return replace(cases, weights=cases.weights / cases.weights.mean())

@@ -1,0 +1,123 @@
+"""AutoClassifier's kernel: the mean of two that fail on different tables.
+
+The Laplacian kernel follows the columns, as trees do, and suits thresholds and categories. The
+exponential kernel on decorrelated columns ignores their directions, and suits measurements that
+vary together. One solve on their mean was more accurate than either, or than two solves averaged.
+"""
+
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import linalg
+
+from pnn_fast._pnn_fast import PatternSet
+from pnn_fast.estimators.cases import Cases
+from pnn_fast.functions.checks import Floats
+
+_SHRINKAGE = 0.1
+"""Added to the variances before decorrelating, as a share of their mean."""
+_PILOT_RIDGE = 0.1
+_PILOT_QUERIES = 256
+
+
+@dataclass(frozen=True)
+class Blend:
+    """The two kernels' geometry, for standardised rows of d columns.
+
+    Attributes
+    ----------
+    widths : (d,)
+        The Laplacian kernel's.
+    axes, stretches : (r, d) and (r,)
+        For the exponential kernel, a row is stretched along each of these orthonormal axes.
+    radii : (d,)
+        The exponential kernel's widths, after that.
+    """
+
+    widths: Floats
+    axes: Floats
+    stretches: Floats
+    radii: Floats
+
+    @classmethod
+    def learned(cls, cases: Cases, numeric: NDArray[Any], threads: int) -> Self:
+        """Fit the geometry to a modest sample. Only the `numeric` columns are reshaped."""
+        widths = np.ones(len(numeric))
+        widths[numeric] /= _relevance(cases, numeric, threads)
+        widths *= _mean_distance(cases.rows, cases.weights, widths, "laplacian", threads)
+        blend = cls(widths, *_decorrelation(cases, numeric), np.where(numeric, _SHRINKAGE**0.5, 1))
+        rows = blend.stretched(cases.rows)
+        reach = _mean_distance(rows, cases.weights, blend.radii, "exponential", threads)
+        return replace(blend, radii=blend.radii * reach)
+
+    def stretched(self, rows: Floats) -> Floats:
+        return rows + (rows @ self.axes.T * (self.stretches - 1)) @ self.axes
+
+
+class BlendedPatterns:
+    """Patterns packed for both kernels: a cache, like the `PatternSet`s in it."""
+
+    def __init__(self, blend: Blend, patterns: Floats, values: Floats | None = None) -> None:
+        self._blend = blend
+        self._along = PatternSet(patterns, blend.widths, "laplacian", values=values)
+        self._across = PatternSet(
+            blend.stretched(patterns), blend.radii, "exponential", values=values
+        )
+
+    def matrix(self, queries: Floats, threads: int) -> Floats:
+        """(m, n): the kernel between every query and pattern."""
+        kernel = _decayed(self._along.exponents(queries, threads))
+        kernel += _decayed(self._across.exponents(self._blend.stretched(queries), threads))
+        kernel /= 2
+        return kernel
+
+    def value_sums(self, queries: Floats, threads: int) -> Floats:
+        """(m, T): `matrix` times the values, without forming it."""
+        along = self._along.value_sums(queries, threads)
+        return (along + self._across.value_sums(self._blend.stretched(queries), threads)) / 2
+
+
+def _relevance(cases: Cases, numeric: NDArray[Any], threads: int) -> Floats:
+    """The root mean squared slope of a pilot fit along each numeric column; its mean square is 1."""
+    rows, weights = cases.rows, cases.weights
+    if not numeric.any():
+        return np.ones(0)
+    widths = np.ones(len(numeric))
+    widths *= _mean_distance(rows, weights, widths, "laplacian", threads)
+    kernel = _decayed(PatternSet(rows, widths, "laplacian").exponents(rows, threads))
+    factor = linalg.cho_factor(kernel + np.diag(_PILOT_RIDGE / weights))
+    solved = linalg.cho_solve(factor, cases.values)
+    some = slice(None, None, -(-len(rows) // _PILOT_QUERIES))
+    slopes = (
+        (np.sign(column[some, None] - column) * kernel[some]) @ solved for column in rows.T[numeric]
+    )
+    squares = np.array([weights[some] @ np.vecdot(slope, slope) for slope in slopes])
+    squares += 1e-12  # Keeps every width finite.
+    return np.sqrt(squares / squares.mean())
+
+
+def _decorrelation(cases: Cases, numeric: NDArray[Any]) -> tuple[Floats, Floats]:
+    """The axes and stretches that bring the variance within classes down to `_SHRINKAGE`."""
+    rows, weights = cases.rows[:, numeric], cases.weights
+    scatter = np.empty_like(rows)
+    for members in filter(len, cases.members()):
+        scatter[members] = rows[members] - np.average(rows[members], 0, weights[members])
+    _, spreads, directions = np.linalg.svd(scatter * np.sqrt(weights)[:, None], full_matrices=False)
+    axes = np.zeros((len(directions), len(numeric)))
+    axes[:, numeric] = directions
+    variances = spreads**2 * rows.shape[1] / (spreads @ spreads or 1.0)
+    return axes, (_SHRINKAGE / (variances + _SHRINKAGE)) ** 0.5
+
+
+def _mean_distance(
+    rows: Floats, weights: Floats, widths: Floats, kernel: str, threads: int
+) -> float:
+    distances = PatternSet(rows, widths, kernel).exponents(rows, threads)
+    shares = weights / weights.sum()
+    return float(shares @ distances @ shares) or 1.0
+
+
+def _decayed(exponents: Floats) -> Floats:
+    return np.exp(np.negative(exponents, out=exponents), out=exponents)
