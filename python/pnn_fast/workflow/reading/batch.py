@@ -88,8 +88,8 @@ def batch_of_rows(
         if is_blank(cells):
             continue
         if len(cells) != width:
-            if len(cells) < width or not is_blank(cells[width:]):
-                faults[len(kept)] = f"it has {counted(len(cells), 'cell')}, not {width}"
+            if len(cells) != width + layout.padding or not is_blank(cells[width:]):
+                faults[len(kept)] = f"it has {counted(len(cells), 'cell')} for {width} columns"
             cells = cells[:width] + [""] * (width - len(cells))
         kept.append(cells)
         row_numbers.append(number)

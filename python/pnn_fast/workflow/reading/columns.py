@@ -6,11 +6,11 @@ from functools import cached_property
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from pnn_fast.workflow.errors import UserError
 from pnn_fast.workflow.reading.batch import Batch
 from pnn_fast.workflow.reading.layout import unnamed
+from pnn_fast.workflow.reading.numbers import parse_numbers
 from pnn_fast.workflow.reading.text import (
     TEXT_GAPS,
     counted,
@@ -29,21 +29,23 @@ _CASES = (
 )
 _NUMBER = "id|no|nr|num|number|code|name|#"
 # These match a name as `_words` writes it.
-_NAMES_AN_ID = re.compile(
-    rf"(.* )?(id|uuid|guid|mrn|identifier|barcode)|id .*|(.* )?({_CASES})( ?({_NUMBER}))+"
-    rf"|({_SUBJECTS})|unnamed 0|index level \d+"
-)
+_NAMES_A_CASE = re.compile(rf"(.* )?({_CASES})( ?({_NUMBER}))+|{_SUBJECTS}")
+_NAMES_AN_ID = re.compile(r"(.* )?(id|uuid|guid|mrn|identifier|barcode)|id .*|unnamed 0")
 _MAY_NAME_AN_ID = re.compile(f"{_CASES}|{_NUMBER}|index|idx|key")
 _NAMES_A_KEY = re.compile(f"({_SUBJECTS}|{_BATCHES})( ?({_NUMBER}))*")
 _NAMES_A_DATE = re.compile(r"(.* )?(date|datum|fecha|datetime|timestamp|dob)( .*)?")
 
-_MONTH = r"(jan|feb|m[aä]r|apr|ma[iy]|jun|jul|aug|sep|o[ck]t|nov|de[cz])\pL*\.?"
+_MONTH = r"(jan|feb|m[aä]r|apr|ma[iy]|jun|jul|aug|sep|o[ck]t|nov|de[cz])[a-z]*\.?"
 _TIME = r"\d\d?:\d\d(:\d\d([.,]\d+)?)?( ?[ap]m)?( ?(z|utc|[-+]\d\d:?\d*))?"
 _DAY = (
     r"\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.] ?\d\d?[-/.] ?(\d\d|\d{4})"
-    rf"|\d\d?\pL*\.?[-/ ]?{_MONTH}[-/, ]*\d{{2,4}}|{_MONTH} \d\d?\pL*,? \d{{4}}"
+    rf"|\d\d?[a-z]*\.?[-/ ]?{_MONTH}[-/, ]*\d{{2,4}}|{_MONTH} \d\d?[a-z]*,? \d{{4}}"
 )
-_DATE = rf"^((\pL+,? )?({_DAY})([t, ]+{_TIME})?|{_TIME}|(19|20)\d\d(0[1-9]|1[012])[0-3]\d)$"
+_DATE = re.compile(
+    rf"([a-z]+,? )?({_DAY})([t, ]+{_TIME})?|{_TIME}|(19|20)\d\d(0[1-9]|1[012])[0-3]\d", re.I
+)
+_WITH_UNIT = re.compile(r"[-+<>~]? ?\d+([.,]\d+ ?| |(?=[°a-zµ]{2}))[^\d\s.,][^\s]{0,9}")
+_ENOUGH = 200  # distinct texts, to judge what a column's look like
 
 
 def _words(name: str) -> str:
@@ -65,6 +67,8 @@ class Column:
 
     @cached_property
     def _parsed(self) -> tuple[np.ndarray, np.ndarray]:
+        if pa.types.is_boolean(self.batch.cells[self.name].type):  # words, as in any other format
+            return parse_numbers(self.text)
         return self.batch.numbers(self.name)
 
     @cached_property
@@ -111,6 +115,18 @@ class Column:
     def is_empty(self) -> bool:
         return not len(self._numbers) and not self._parsed[1].any()
 
+    @property
+    def is_margin(self) -> bool:
+        """Whether it is a few remarks beside a table, under no name in its header."""
+        nameless = self.batch.layout.header and not self.has_name
+        return nameless and 2 * np.count_nonzero(self.words()[1] >= 0) < len(self.batch)
+
+    @property
+    def is_index(self) -> bool:
+        """Whether it is the row names that pandas or R wrote."""
+        first_unnamed = self.position == 0 and self.batch.layout.header and not self.has_name
+        return first_unnamed or self.name.startswith("__index_level_")
+
     def values(self, advice: str) -> np.ndarray:
         """The column as numbers. A bad cell is an error, which ends with `advice`."""
         values, bad = self._parsed
@@ -130,15 +146,20 @@ class Column:
 
     def why_an_id(self) -> str | None:
         """Why it looks like a name or a number for each row, if it does."""
+        if self.is_index:
+            return "row names"
         name = _words(self.name)
         if self.is_numeric:
-            if not self.is_whole:
-                return None
+            if not self.is_whole:  # The ID of a pipe is its inner diameter.
+                return "an ID, by its name" if _NAMES_A_CASE.fullmatch(name) else None
             count, distinct = len(self._numbers), len(self.distinct_numbers)
         else:
             texts, codes = self.words()
             count, distinct = np.count_nonzero(codes >= 0), len(texts)
-        if _NAMES_AN_ID.fullmatch(name) or (_MAY_NAME_AN_ID.fullmatch(name) and distinct == count):
+        if _NAMES_AN_ID.fullmatch(name) or _NAMES_A_CASE.fullmatch(name):
+            if distinct > min(5, count // 2):  # not an "animal" that is a cat or a dog
+                return "an ID, by its name"
+        elif _MAY_NAME_AN_ID.fullmatch(name) and distinct == count:
             return "an ID, by its name"
         if not self.is_numeric:
             unique = distinct == count >= 5 or (distinct > 20 and 2 * distinct > count)
@@ -157,8 +178,6 @@ class Column:
         if len(distinct) < count or count < 5:
             return False
         in_order = (np.diff(self._numbers) > 0).all()
-        if self.position == 0 and not self.has_name and self.batch.layout.header:
-            return True  # the index that pandas and R write
         consecutive = np.mean(np.diff(distinct) == 1)
         return consecutive >= 0.7 if in_order else count >= 10 and consecutive >= 0.95
 
@@ -169,9 +188,17 @@ class Column:
                 return True  # a spreadsheet's count of days, or a clock's of seconds
             if not 19_000_000 < low <= high < 21_000_000:
                 return False
-        texts = pa.array(self.words()[0], pa.string())
-        dates = pc.match_substring_regex(texts, _DATE, ignore_case=True).true_count
-        return dates > (0.95 if self.is_numeric else 0.7) * len(texts)
+        return self._share_like(_DATE) > (0.95 if self.is_numeric else 0.7)
+
+    def holds_units(self) -> bool:
+        """Whether it is a measurement with the unit in each cell, and not a few named sizes."""
+        return (
+            not self.is_numeric and len(self.words()[0]) > 12 and self._share_like(_WITH_UNIT) > 0.7
+        )
+
+    def _share_like(self, pattern: re.Pattern[str]) -> float:
+        texts = self.words()[0][:_ENOUGH]
+        return sum(bool(pattern.fullmatch(text[:60])) for text in texts) / max(1, len(texts))
 
 
 def merge_spellings(

@@ -106,6 +106,13 @@ class _Block:
     n_lines: int
     progress: float
 
+    def lines(self, expected: int) -> np.ndarray:
+        """The numbers of the lines that are not empty, of which `expected` are thought to be."""
+        if expected == self.n_lines:
+            return self.first_line + np.arange(expected)
+        ends = np.flatnonzero(np.frombuffer(self.data, np.uint8) == ord("\n"))
+        return self.first_line + np.flatnonzero(np.diff(ends, prepend=-1) > 1)
+
     def rows(self, dialect: Dialect, file: str) -> Iterator[Row]:
         reader = dialect.reader(self.data.decode())
         line = self.first_line
@@ -154,36 +161,39 @@ class TextPiece:
         layout, block = self.layout, self.block
         columns = list(dict.fromkeys(columns or layout.columns))
         cells = self._parse_regular(columns, numbers)
-        if cells is None:
+        if cells and len(cells) == len(lines := block.lines(len(cells))):
+            yield Batch(layout, cells, lines, block.progress)
+        else:
             rows = block.rows(self.dialect, layout.file)
             yield from batch_of_rows(layout, rows, columns, block.progress)
-        else:
-            yield Batch(layout, cells, block.first_line + np.arange(len(cells)), block.progress)
 
     def _parse_regular(self, columns: list[str], numbers: Collection[str]) -> pa.Table | None:
-        """The cells, if each line is one row, of the right length and not blank."""
+        """The cells, if each row is of the right length and not blank."""
         if not self.dialect.suits_arrow(self.block.data):
             return None
+        padding = [f"\n{index}" for index in range(self.layout.padding)]  # No column is so named.
         for converted in [numbers, ()] if numbers else [()]:
             with suppress(pa.ArrowInvalid):
-                cells = self._parse(columns, converted)
-                return cells if len(cells) == self.block.n_lines and not _has_blank(cells) else None
+                cells = self._parse(columns, padding, converted)
+                padded = all(pc.all(_is_empty(cells[name])).as_py() for name in padding)
+                cells = cells.select(columns)
+                return cells if padded and not _has_blank(cells) else None
         return None
 
-    def _parse(self, columns: list[str], numbers: Collection[str]) -> pa.Table:
+    def _parse(self, columns: list[str], padding: list[str], numbers: Collection[str]) -> pa.Table:
         data, marks = self.block.data, self.layout.decimals
         mark = marks[next(iter(numbers))] if numbers else "."
-        types = dict.fromkeys(columns, pa.string())
+        types = dict.fromkeys(columns + padding, pa.string())
         types |= {name: pa.float64() for name in numbers if marks[name] == mark}
         return pyarrow.csv.read_csv(
             pa.BufferReader(data),
             pyarrow.csv.ReadOptions(
-                column_names=self.layout.columns, block_size=len(data) + 1, use_threads=False
+                column_names=[*marks, *padding], block_size=len(data) + 1, use_threads=False
             ),
             pyarrow.csv.ParseOptions(delimiter=self.dialect.delimiter, newlines_in_values=True),
             pyarrow.csv.ConvertOptions(
                 column_types=types,
-                include_columns=columns,
+                include_columns=columns + padding,
                 null_values=[*_COMMON_GAPS, *self.layout.na],
                 decimal_point=mark,
                 check_utf8=False,
@@ -191,13 +201,16 @@ class TextPiece:
         )
 
 
+def _is_empty(column: pa.ChunkedArray) -> pa.ChunkedArray:
+    is_text = pa.types.is_string(column.type)
+    return pc.equal(pc.utf8_trim_whitespace(column), "") if is_text else column.is_null()
+
+
 def _has_blank(cells: pa.Table) -> bool:
     """Whether some row has nothing in any of these columns."""
     blank = True
     for column in cells.itercolumns():
-        is_text = pa.types.is_string(column.type)
-        empty = pc.equal(pc.utf8_trim_whitespace(column), "") if is_text else column.is_null()
-        blank = pc.and_(blank, empty)
+        blank = pc.and_(blank, _is_empty(column))
         if not pc.any(blank).as_py():
             return False
     return True

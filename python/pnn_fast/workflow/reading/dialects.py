@@ -78,8 +78,9 @@ class Dialect:
             return data.rfind(b"\n") + 1
         # A quote is special only at the start of a cell: 5" is five inches.
         gap = " \t" if self.delimiter == " " else re.escape(self.delimiter)
-        cell = rf'(?: *+"[^"]*+(?:""[^"]*+)*+"|(?! *+"))[^{gap}\n]*+'
-        rows = re.match(rf'(?:[^"\n]*+\n|{cell}(?:[{gap}]{cell})*+\n)*+'.encode(), data)
+        starts = rf"(?:(?<![^{gap}\n])|(?<=[{gap}] ))"
+        quote = rf'{starts}"[^"]*+(?:""[^"]*+)*+"|(?!{starts})"'
+        rows = re.match(rf'(?:[^"\n]*+(?:(?:{quote})[^"\n]*+)*+\n)*+'.encode(), data)
         return rows.end() if rows else 0
 
 

@@ -29,8 +29,8 @@ class TableFile:
     ----------
     name : str
     columns : list of str
-    header : bool
-        Whether the file names its columns.
+    header, units : bool
+        Whether the file names its columns, and has a row of units under the names.
     notes : list of str
         What was guessed.
     sheets : list of str
@@ -42,6 +42,7 @@ class TableFile:
         self.name = opened.layout.file
         self.columns = opened.layout.columns
         self.header = opened.layout.header
+        self.units = opened.layout.units
         self.notes = opened.notes
         self.sheets = list(opened.sheets)
 
@@ -92,13 +93,13 @@ def open_table(
         reader = _READERS.get(raw.read(4), open_text)
     opened = reader(source, options, schema)
     if schema:
-        names = _model_names(opened.layout, schema, options, opened.notes)
+        names = model_names(opened.layout, schema, options, opened.notes)
         decimals = dict(zip(names, opened.layout.decimals.values(), strict=True))
         opened = opened._replace(layout=replace(opened.layout, decimals=decimals))
     return TableFile(opened)
 
 
-def _model_names(
+def model_names(
     layout: Layout, schema: Schema, options: ReadOptions, notes: list[str]
 ) -> list[str]:
     """The file's column names, spelled as the model spells them."""
@@ -130,3 +131,6 @@ def _model_names(
     if twice := [name for name in schema.features if f"{name} (2)" in spare]:
         raise UserError(f"{layout.file} has two columns named {quoted(twice[0])}. Rename one.")
     return names
+
+
+_model_names = model_names

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from statistics import median_high
+from statistics import median_high, median_low
 
 import numpy as np
 import pyarrow as pa
@@ -28,7 +28,9 @@ class Layout:
     decimals: dict[str, str]  # each column, in order, with its decimal mark
     na: tuple[str, ...]
     header: bool
-    first_row: int  # of the data
+    first_row: int = 1  # of the data
+    padding: int = 0  # empty cells that rows usually have after the last column
+    units: bool = False  # whether a row of units stands under the header
 
     @property
     def columns(self) -> list[str]:
@@ -66,12 +68,12 @@ class Sample:
         width = self.lengths.max(initial=0)
         padded = [[*map(str.strip, cells), *[""] * (width - len(cells))] for _, cells in self.rows]
         self.cells = np.array(padded, object).reshape(len(padded), width)
-        text = pa.array(self.cells.ravel(), pa.string())
+        text = pa.array(self.cells.ravel(), pa.string()).dictionary_encode()
+        codes = text.indices.to_numpy().reshape(self.cells.shape)
         self.values, self.bad = {}, {}
         for mark in OTHER_MARK:
-            values, bad = parse_numbers(text, mark, options.na)
-            self.values[mark] = values.reshape(self.cells.shape)
-            self.bad[mark] = bad.reshape(self.cells.shape)
+            values, bad = parse_numbers(text.dictionary, mark, options.na)
+            self.values[mark], self.bad[mark] = values[codes], bad[codes]
         self.is_word = self.bad["."] & self.bad[","]
         self.is_number = np.isfinite(self.values["."]) | np.isfinite(self.values[","])
         self.is_filled = self.cells != ""
@@ -86,11 +88,11 @@ class Sample:
                 if count >= _SAMPLE_ROWS or (count >= _TOP and count * width > _SAMPLE_CELLS):
                     return
 
-    def decimals(self, start: int, names: list[str], usual: str, firm: bool) -> dict[str, str]:
+    def decimals(self, start: int, names: list[str], usual: str = ".") -> dict[str, str]:
         """Each column's decimal mark: the one its cells prove, else the one the file's do.
 
-        `usual` is the mark to expect of this kind of file. It is `firm` if real numbers were
-        written out with it, so that even 1.234 proves it.
+        Failing both it is the `usual` mark for this kind of file, which must then not turn a
+        cell such as 1,234 into a thousand times what it may mean.
         """
         if self.options.decimal:
             return dict.fromkeys(names, self.options.decimal)
@@ -100,8 +102,6 @@ class Sample:
         as_thousands = either & (abs(first) > abs(second))
         for_usual = (np.isfinite(first) & np.isnan(second)).sum(axis=0)
         for_other = (np.isnan(first) & np.isfinite(second)).sum(axis=0)
-        if firm:
-            for_usual += (either & ~as_thousands).sum(axis=0) * len(first)
         if not for_usual.any() and not for_other.any() and as_thousands.any():
             row, column = np.argwhere(as_thousands)[0]
             raise UserError(
@@ -115,7 +115,7 @@ class Sample:
 
 
 def find_layout(
-    sample: Sample, schema: Schema | None, usual_mark: str = ".", firm: bool = False
+    sample: Sample, schema: Schema | None, usual_mark: str = "."
 ) -> tuple[Layout, list[str]]:
     """The layout of rows of text, and a note on each guess in it."""
     if not sample.rows:
@@ -137,10 +137,14 @@ def find_layout(
                 "(--no-header if it is data)."
             )
     first_row = sample.rows[start][0] if start < len(sample.rows) else sample.rows[-1][0] + 1
-    decimals = sample.decimals(start, names, usual_mark, firm)
+    decimals = sample.decimals(start, names, usual_mark)
     if "," in decimals.values() and not sample.options.decimal:
         notes.append("Read commas in numbers as decimal marks (--decimal to change).")
-    return Layout(sample.file, decimals, sample.options.na, header is not None, first_row), notes
+    padding = max(0, _usual_length(sample, start) - len(names))
+    has_header = header is not None
+    units = header is not None and start > header + 1
+    na = sample.options.na
+    return Layout(sample.file, decimals, na, has_header, first_row, padding, units), notes
 
 
 def _find_start(sample: Sample, schema: Schema | None) -> tuple[int | None, int]:
@@ -172,16 +176,12 @@ def _find_start(sample: Sample, schema: Schema | None) -> tuple[int | None, int]
         all_words = not sample.is_number[header].any() and (not schema or schema.header)
         found = votes[header] > 0 or (votes[header] == 0 and all_words)
     if not found:
-        return None, next((i for i in range(count) if not remark[i]), 0)
-    start = header + 1
-    if start + 1 < count and odd_words[start] and not sample.is_number[start].any():
-        start += schema is None or _is_units(sample.cells[start, numeric])
-    return header, start
-
-
-def _is_units(cells: np.ndarray) -> bool:
-    """Whether the row under the header is too wordy to be a case with one slip in it."""
-    return np.count_nonzero(cells != "") > 1
+        title = remark & (short | (sample.is_filled[:count, 0] & (votes >= 0)))
+        return None, int(title.argmin())
+    # New cases have units only if training had: a row of words may be a case, not to be lost.
+    below = header + 1
+    units = below + 1 < count and odd_words[below] and not sample.is_number[below].any()
+    return header, below + bool(units and votes[below] > 0 and (not schema or schema.units))
 
 
 def _votes_for_header(sample: Sample, body: slice, numeric: np.ndarray) -> np.ndarray:
@@ -226,9 +226,13 @@ def _last_filled(sample: Sample, rows: slice) -> int:
     return int(np.flatnonzero(sample.is_filled[rows].any(axis=0)).max(initial=-1)) + 1
 
 
+def _usual_length(sample: Sample, start: int) -> int:
+    return median_low(sample.lengths[start:].tolist() or [0])
+
+
 def _width(sample: Sample, start: int, schema: Schema | None) -> int:
     """How many columns a table with no header has, less empty ones at the end."""
-    usual = median_high(sample.lengths[start:].tolist())
+    usual = _usual_length(sample, start)
     if schema and any(len(names) == usual for names in _orders(schema)):
         return usual
     return min(usual, _last_filled(sample, slice(start, None)))

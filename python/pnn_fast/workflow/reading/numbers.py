@@ -42,7 +42,8 @@ def parse_numbers(
     (array([1234.5,    7. ,    nan,    nan]), array([False, False, False,  True]))
     """
     na = tuple(na)
-    if holds_numbers(cells):
+    kind = cells.type
+    if pa.types.is_floating(kind) or pa.types.is_integer(kind) or pa.types.is_boolean(kind):
         values = _floats(cells)
     else:
         values = _parse(to_text(cells), decimal, gap_words(NUMBER_GAPS, na))
@@ -51,10 +52,6 @@ def parse_numbers(
         values = np.where(np.isin(values, codes[np.isfinite(codes)]), np.nan, values)
     bad = np.isinf(values)
     return (np.where(bad, np.nan, values) if bad.any() else values), bad
-
-
-def holds_numbers(cells: Cells) -> bool:
-    return pa.types.is_floating(cells.type) or pa.types.is_integer(cells.type)
 
 
 def _floats(cells: Cells) -> np.ndarray:

@@ -57,3 +57,4 @@ class Schema:
     header: bool
     classes: tuple[str, ...] = ()  # none, if the target is a quantity
     na: tuple[str, ...] = ()
+    units: bool = False  # whether a row of units stood under the header

@@ -54,7 +54,7 @@ def open_parquet(source: Source, options: ReadOptions, schema: Schema | None) ->
             rows = enumerate(map(list, zip(*cells, strict=True)), 1)
             sample = Sample(file, rows, replace(options, skip_rows=0))
             if sample.rows:
-                decimals |= sample.decimals(0, [names[name] for name in texts], ".", firm=False)
+                decimals |= sample.decimals(0, [names[name] for name in texts])
         groups = map(parquet.metadata.row_group, range(parquet.num_row_groups))
         sizes = [(group.num_rows, group.total_byte_size) for group in groups]
 
@@ -71,7 +71,7 @@ def open_parquet(source: Source, options: ReadOptions, schema: Schema | None) ->
 
     others = [field.name for field in fields if field.name not in names]
     notes = [f"Skipped {listed(others)}: neither numbers nor text."] if others else []
-    return Opened(Layout(file, decimals, options.na, True, 1), pieces, notes)
+    return Opened(Layout(file, decimals, options.na, header=True), pieces, notes)
 
 
 @dataclass(frozen=True)

@@ -53,7 +53,8 @@ def find_target(
         if name in taken:
             raise UserError(f"{quoted(name)} is named by both --target and {taken[name]}.")
     else:
-        free = [name for name in names if name not in taken and not name.startswith("__index_")]
+        columns = (Column(batch, name, index) for index, name in enumerate(names))
+        free = [c.name for c in columns if not (c.name in taken or c.is_margin or c.is_index)]
         if not free:
             raise UserError(f"{batch.layout.file} has no column left to predict.")
         name = free[-1]
@@ -83,8 +84,15 @@ def assign_roles(
             roles.features.append(name)
         elif column.is_empty:
             roles.ignored[name] = "empty"
+        elif column.is_margin:
+            roles.ignored[name] = "remarks with no heading"
         elif column.holds_dates():
             roles.ignored[name] = "dates or times"
+        elif column.holds_units():
+            raise UserError(
+                f"{column.place} has units in its cells, like {quoted(column.words()[0][0])}.\n"
+                "Move them to the header, or see --categorical and --drop."
+            )
         elif reason := column.why_an_id():
             roles.ignored[name] = reason
             roles.ids.append(name)

@@ -232,6 +232,7 @@ def read_table(
             header=file.header,
             classes=tuple(map(str, classes)),
             na=options.na,
+            units=file.units,
         ),
         _cells=cases.cells,
         _ids=roles.ids,
@@ -245,6 +246,8 @@ def _categories(column: Column, options: ReadOptions, notes: list[str]) -> pd.Ca
     notes += merges
     for alike in rivals:
         notes.append(f"In {quoted(column.name)}, kept {listed(alike)} apart (--case merge).")
+    if column.distinct_numbers.size and not column.is_numeric:
+        notes.append(f"Took {quoted(column.name)} as categories: it mixes numbers and words.")
     categories = sorted(set(texts))
     order = np.array([*match_spellings(texts, categories), -1])
     return pd.Categorical.from_codes(order[codes], pd.Index(categories, dtype="str"))

@@ -40,8 +40,8 @@ def tidy(text: str) -> str:
 
 
 def fold(text: str) -> str:
-    """What is left of a text without its case, its width or a full stop after it."""
-    return unicodedata.normalize("NFKC", tidy(text)).casefold().rstrip(".")
+    """What is left of a text without its case, width, underscores or a full stop after it."""
+    return unicodedata.normalize("NFKC", tidy(text.replace("_", " "))).casefold().rstrip(".")
 
 
 def gap_words(usual: frozenset[str], na: Iterable[str]) -> frozenset[str]:
@@ -69,7 +69,7 @@ def match_categories(cells: Cells, categories: Sequence[str], na: Iterable[str] 
     """Each cell's index in `categories`, or -1 for a gap or a category that is not there."""
     texts, codes = spellings(cells)
     matches = np.array(match_spellings(texts, categories), np.int32)
-    gaps = gap_words(TEXT_GAPS, na)
+    gaps = gap_words(TEXT_GAPS, na) - {name.lower() for name in categories if name}
     matches[[index for index, text in enumerate(texts) if text.lower() in gaps]] = -1
     return matches[codes]
 

@@ -4,20 +4,22 @@ import re
 import zipfile
 import zlib
 from collections.abc import Collection, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 import python_calamine as calamine
 
 from pnn_fast.workflow.errors import UserError
 from pnn_fast.workflow.reading import limits
 from pnn_fast.workflow.reading.batch import Batch, batch_of_rows
-from pnn_fast.workflow.reading.layout import Layout, Row, Sample, find_layout
+from pnn_fast.workflow.reading.layout import Layout, Sample, find_layout
 from pnn_fast.workflow.reading.options import ReadOptions, Schema, Source
 from pnn_fast.workflow.reading.sources import Opened, blaming, name_of, open_bytes
 from pnn_fast.workflow.reading.text import find_column, fold, listed, quoted
 
+_PIECE_CELLS = 500_000
 _ZIP_ERRORS = (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, ValueError)
 _FILLED_CELL = re.compile(rb"""<(?:\w+:)?c\s[^<>]*?\br=["']([A-Z]+)(\d{1,12})["'][^<>]*(?<!/)>""")
 
@@ -26,43 +28,41 @@ def open_workbook(source: Source, options: ReadOptions, schema: Schema | None) -
     file = name_of(source)
     errors = (calamine.CalamineError, *_ZIP_ERRORS)
     with blaming(file, *errors, kind="a workbook"), open_bytes(source) as raw:
-        if zipfile.is_zipfile(raw):
+        if raw.read(2) == b"PK":
             _check_size(raw, file)
         raw.seek(0)
         book = calamine.CalamineWorkbook.from_filelike(raw)
-        names = [s.name for s in book.sheets_metadata if s.typ == calamine.SheetTypeEnum.WorkSheet]
-        load = partial(book.get_sheet_by_name, load_merged_cells=False)
-        notes = []
+        tabs = [tab for tab in book.sheets_metadata if tab.typ == calamine.SheetTypeEnum.WorkSheet]
+        names = [tab.name for tab in tabs]
+        wanted = [tab.name for tab in tabs if tab.visible == calamine.SheetVisibleEnum.Visible]
         if options.sheet is not None:
-            name = find_column(options.sheet, names, "sheet")
-        else:
-            shown = calamine.SheetVisibleEnum.Visible
-            hidden = {s.name for s in book.sheets_metadata if s.visible != shown}
-            sheets = [load(name) for name in names if name not in hidden]
-            sheets = [sheet for sheet in sheets if sheet.height]
-            if not sheets:
-                raise UserError(f"{file} is empty.")
-            name = _choose(sheets, schema).name
-            if others := [sheet.name for sheet in sheets if sheet.name != name]:
-                notes.append(f"Read the sheet {quoted(name)}, not {listed(others)} (--sheet).")
-        try:
-            sheet = load(name, load_merged_cells=True)
-            merged = sheet.merged_cell_ranges
-        except calamine.MergedCellsNotSupported:
-            sheet, merged = load(name), []
+            wanted = [find_column(options.sheet, names, "sheet")]
+        sheets = [sheet for sheet in map(partial(_load, book), wanted) if sheet.height]
+        if not sheets:
+            raise UserError(f"{file} is empty{'' if options.sheet is None else ' in that sheet'}.")
+        sheet = _choose(sheets, schema)
         limits.SHEET_CELLS.check(sheet.height * sheet.width, file)
-        rows = _rows(sheet, merged)
+        rows = _rows(sheet)
 
-    layout, guesses = find_layout(Sample(file, rows, options), schema, firm=True)
+    texts = ((number, list(map(_text, cells))) for number, cells in rows)
+    layout, notes = find_layout(Sample(file, texts, options), schema)
+    if others := [other.name for other in sheets if other is not sheet]:
+        notes.insert(0, f"Read the sheet {quoted(sheet.name)}, not {listed(others)} (--sheet).")
 
     def pieces(layout: Layout) -> Iterator[SheetPiece]:
-        width = len(layout.columns)
-        data = [(number, cells[:width]) for number, cells in rows if number >= layout.first_row]
-        step = max(1, 500_000 // width)
+        data = [(number, cells) for number, cells in rows if number >= layout.first_row]
+        step = max(1, _PIECE_CELLS // len(layout.columns))
         for start in range(0, len(data), step):
             yield SheetPiece(layout, data[start : start + step], min(1, (start + step) / len(data)))
 
-    return Opened(layout, pieces, notes + guesses, tuple(names))
+    return Opened(layout, pieces, notes, tuple(names))
+
+
+def _load(book: calamine.CalamineWorkbook, name: str) -> calamine.CalamineSheet:
+    try:
+        return book.get_sheet_by_name(name, load_merged_cells=True)
+    except calamine.MergedCellsNotSupported:
+        return book.get_sheet_by_name(name, load_merged_cells=False)
 
 
 def _check_size(raw: BinaryIO, file: str) -> None:
@@ -74,8 +74,10 @@ def _check_size(raw: BinaryIO, file: str) -> None:
             with archive.open(part) as stream:
                 tail = b""
                 for data in iter(partial(stream.read, 1 << 20), b""):
-                    for letters, digits in _FILLED_CELL.findall(tail + data):
-                        height, width = max(height, int(digits)), max(width, _position(letters))
+                    if places := _FILLED_CELL.findall(tail + data):
+                        letters, digits = map(set, zip(*places, strict=True))
+                        height = max(height, *map(int, digits))
+                        width = max(width, *map(_position, letters))
                     limits.SHEET_CELLS.check(height * width, file)
                     tail = data[-200:]
 
@@ -99,36 +101,40 @@ def _choose(sheets: list[calamine.CalamineSheet], schema: Schema | None) -> cala
     return next(sheet for sheet in sheets if 4 * sheet.height * sheet.width >= largest)
 
 
-def _rows(
-    sheet: calamine.CalamineSheet, merged: list[tuple[tuple[int, int], tuple[int, int]]]
-) -> list[Row]:
+def _rows(sheet: calamine.CalamineSheet) -> list[tuple[int, list[Any]]]:
     top, left = sheet.start or (0, 0)
-    rows = [list(map(_text, cells)) for cells in sheet.to_python()]
+    rows = sheet.to_python()
     # A cell that is merged downwards belongs to each row that it spans.
-    for (first, column), (last, _) in merged:
-        if 0 <= first - top < len(rows) and 0 <= column - left < sheet.width:
-            for cells in rows[first - top : last - top + 1]:
-                cells[column - left] = rows[first - top][column - left]
+    with suppress(calamine.MergedCellsNotLoaded, calamine.MergedCellsNotSupported):
+        for (first, column), (last, _) in sheet.merged_cell_ranges:
+            if 0 <= first - top < len(rows) and 0 <= column - left < sheet.width:
+                for cells in rows[first - top : last - top + 1]:
+                    cells[column - left] = rows[first - top][column - left]
     return list(enumerate(rows, top + 1))
 
 
-def _text(cell: object) -> str:
-    if isinstance(cell, float) and cell.is_integer() and abs(cell) < 1e18:
-        return str(int(cell))
-    return str(cell)
+def _text(cell: object, decimal: str = ".") -> str:
+    """A cell as text. A real number takes the decimal mark of any text numbers in its column."""
+    if not isinstance(cell, float):
+        return str(cell)
+    is_whole = cell.is_integer() and abs(cell) < 1e18
+    return str(int(cell)) if is_whole else repr(cell).replace(".", decimal)
 
 
 @dataclass(frozen=True)
 class SheetPiece:
     layout: Layout
-    rows: list[Row]
+    rows: list[tuple[int, list[Any]]]
     progress: float
 
     @property
     def size(self) -> tuple[int, int]:
-        return len(self.rows), sum(sum(map(len, cells)) for _, cells in self.rows)
+        texts = (cell for _, cells in self.rows for cell in cells if isinstance(cell, str))
+        return len(self.rows), sum(map(len, texts))
 
     def batches(
         self, columns: Sequence[str] | None = None, numbers: Collection[str] = ()
     ) -> Iterator[Batch]:
-        return batch_of_rows(self.layout, self.rows, columns, self.progress)
+        marks = list(self.layout.decimals.values())
+        rows = ((number, list(map(_text, cells, marks))) for number, cells in self.rows)
+        return batch_of_rows(self.layout, rows, columns, self.progress)
