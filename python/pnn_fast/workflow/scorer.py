@@ -1,0 +1,185 @@
+"""From a batch of rows to the output columns: the one path for frames, files and clusters."""
+
+from collections import Counter
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from typing import Any, Self
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from pnn_fast.functions.checks import Floats
+from pnn_fast.workflow.column_checks import ColumnCounts, ColumnProfile
+from pnn_fast.workflow.decisions import DECISIONS, PASS, REVIEW, Thresholds
+from pnn_fast.workflow.errors import UserError
+from pnn_fast.workflow.inputs import Faults, Inputs
+from pnn_fast.workflow.reading import Batch
+from pnn_fast.workflow.reading.text import quoted
+
+UNUSUAL = 0.99
+"""From here on a row counts as unusual, and cannot pass without a review."""
+
+_HUGE = 1e30
+"""A value that may overflow when squared, or in a step that works in float32."""
+
+Estimates = tuple[NDArray[Any], Floats | None]
+"""Each row's position among the classes, or its predicted numbers; and the probabilities."""
+
+
+@dataclass(frozen=True)
+class Tally:
+    """What was seen in some rows. Tallies add up."""
+
+    rows: int = 0
+    bad_rows: int = 0
+    unusual_rows: int = 0
+    rows_with_gaps: int = 0
+    predictions: Counter[Any] = field(default_factory=Counter)
+    decisions: Counter[str] = field(default_factory=Counter)
+    columns: ColumnCounts | None = None
+
+    def __add__(self, other: Self) -> Self:
+        pairs = zip(vars(self).values(), vars(other).values(), strict=True)
+        return type(self)(*(a or b if None in (a, b) else a + b for a, b in pairs))
+
+
+@dataclass(frozen=True)
+class Scorer:
+    """What scoring needs of a model. Only a `TableModel` has the last three."""
+
+    inputs: Inputs
+    estimate: Callable[[Floats], Estimates]
+    classes: NDArray[Any] | None
+    thresholds: Thresholds | None = None
+    profile: ColumnProfile | None = None
+    novelty: Callable[[Floats], Floats] | None = None
+
+    def estimates(self, batch: Batch) -> Estimates:
+        """The model's answers alone. A bad row is an error."""
+        return self._read(batch, flag=False)[1]
+
+    def score(self, batch: Batch, *, flag: bool = False) -> tuple[pa.Table, Tally]:
+        """One row of output for each row. A bad one is an error, or with `flag` gets its reason."""
+        coded, (predicted, proba), faults = self._read(batch, flag)
+        gaps = np.isnan(coded)
+        unusual, counts = self._unusual(coded, gaps)
+        is_unusual = unusual >= UNUSUAL
+        columns, predictions, decisions = {}, Counter[Any](), Counter[str]()
+        if self.classes is not None:
+            columns["prediction"], predictions = _named(predicted, self.classes.tolist())
+        elif predicted.ndim == 1:
+            columns["prediction"] = predicted
+        else:
+            columns |= {f"prediction_{k}": values for k, values in enumerate(predicted.T, 1)}
+        if self.classes is not None and proba is not None:
+            columns |= {f"p_{label}": p for label, p in zip(self.classes, proba.T, strict=True)}
+            if self.thresholds:
+                decided = self.thresholds.decide(proba)
+                decided[(decided == PASS) & is_unusual] = REVIEW
+                columns["decision"], decisions = _named(decided, DECISIONS)
+        columns["missing"] = missing = _missing(gaps, self.inputs.schema.features)
+        columns["unusual"] = pa.array(unusual, from_pandas=True)
+        tally = Tally(
+            rows=len(batch),
+            bad_rows=len(faults),
+            unusual_rows=int(np.count_nonzero(is_unusual)),
+            rows_with_gaps=len(missing) - missing.null_count,
+            predictions=predictions,
+            decisions=decisions,
+            columns=counts,
+        )
+        return _with_errors(pa.table(columns), faults), tally
+
+    def empty(self) -> pa.Table:
+        """The output columns, with no rows."""
+        return self.score(self.inputs.batch_of(np.empty((0, len(self.inputs.kinds)))))[0]
+
+    def warnings(self, tally: Tally) -> list[str]:
+        """A sentence for each column that does not look as it did in training."""
+        if self.profile is None or tally.columns is None:
+            return []
+        names = self.inputs.schema.features
+        return self.profile.warnings(tally.columns, tally.rows - tally.bad_rows, names)
+
+    def _read(self, batch: Batch, flag: bool) -> tuple[Floats, Estimates, Faults]:
+        """The good rows and their estimates, and what is wrong with the others."""
+        coded, faults = self.inputs.coded(batch)
+        # Models differ in what they refuse, so rows are blamed only once one has refused.
+        suspicions = [self._gap_faults, self._size_faults]
+        while True:
+            good = np.delete(coded, list(faults), axis=0) if faults else coded
+            try:
+                estimates = self._finite_estimates(good)
+                break
+            except ValueError:
+                if not suspicions:
+                    raise
+                faults = suspicions.pop()(coded) | faults
+        if faults and not flag:
+            column, reason = faults[min(faults)]
+            raise BadRow(f"{batch.where(min(faults), column)}: {reason}.")
+        return good, estimates, faults
+
+    def _finite_estimates(self, coded: Floats) -> Estimates:
+        if not len(coded):  # Estimators refuse this, but the output still needs its columns.
+            predicted, proba = self.estimate(np.zeros((1, coded.shape[1])))
+            return predicted[:0], None if proba is None else proba[:0]
+        with np.errstate(all="ignore"):
+            predicted, proba = self.estimate(coded)
+        if not np.isfinite(predicted if proba is None else proba).all():
+            raise ValueError("The model's output is not finite.")
+        return predicted, proba
+
+    def _size_faults(self, coded: Floats) -> Faults:
+        return self._faults(abs(coded) > _HUGE, "the value is too large for the model")
+
+    def _gap_faults(self, coded: Floats) -> Faults:
+        return self._faults(np.isnan(coded), "the value is missing, and the model takes no gaps")
+
+    def _faults(self, marks: NDArray[np.bool_], reason: str) -> Faults:
+        rows = np.flatnonzero(marks.any(axis=1))
+        places = zip(rows.tolist(), marks[rows].argmax(axis=1), strict=True)
+        return {row: (self.inputs.schema.features[column], reason) for row, column in places}
+
+    def _unusual(
+        self, coded: Floats, gaps: NDArray[np.bool_]
+    ) -> tuple[Floats, ColumnCounts | None]:
+        if self.profile is None or self.novelty is None:
+            return np.full(len(coded), np.nan), None
+        far, counts = self.profile.check(coded, gaps)
+        coded[far] = 0  # Their distance no longer matters, and might overflow.
+        return np.where(far | gaps.all(axis=1), 1.0, self.novelty(coded)), counts
+
+
+class BadRow(UserError):
+    """A row that cannot be scored."""
+
+
+def _named(codes: NDArray[Any], names: Sequence[Any]) -> tuple[pa.Array, Counter[Any]]:
+    counts = np.bincount(codes, minlength=len(names)).tolist()
+    return pa.array(names).take(codes), Counter(dict(zip(names, counts, strict=True)))
+
+
+def _missing(gaps: NDArray[np.bool_], names: Sequence[str]) -> pa.Array:
+    """The names of each row's gaps, or null where it has none."""
+    if not gaps.any():
+        return pa.nulls(len(gaps), pa.string())
+    counts = gaps.sum(axis=1)
+    offsets = np.concatenate([[0], counts.cumsum()])
+    gap_names = pa.array(names).take(gaps.nonzero()[1])
+    lists = pa.ListArray.from_arrays(offsets, gap_names, mask=pa.array(counts == 0))
+    return pc.binary_join(lists, ", ")
+
+
+def _with_errors(good: pa.Table, faults: Faults) -> pa.Table:
+    """The good rows' outputs, with the bad rows back in their places."""
+    if not faults:
+        return good.append_column("error", pa.nulls(len(good), pa.string()))
+    errors = np.full(len(good) + len(faults), None)
+    for index, (column, reason) in faults.items():
+        errors[index] = reason if column is None else f"column {quoted(column)}: {reason}"
+    bad = errors.astype(bool)
+    spread = good.take(pa.array(np.cumsum(~bad) - 1, mask=bad))
+    return spread.append_column("error", pa.array(errors, pa.string()))

@@ -1,0 +1,236 @@
+"""Score files of any size into one output file."""
+
+import os
+import time
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import closing
+from dataclasses import dataclass
+from itertools import chain, pairwise
+from pathlib import Path
+from typing import Any, Literal, NamedTuple
+
+import numpy as np
+import pyarrow as pa
+
+from pnn_fast.atomic import replacing
+from pnn_fast.workflow.errors import UserError
+from pnn_fast.workflow.folders import check_not_replaced, find_sources, size_of
+from pnn_fast.workflow.parallel import Runner, Threads
+from pnn_fast.workflow.plain import loaded, names_its_columns, scorer_of
+from pnn_fast.workflow.reading import (
+    Batch,
+    Piece,
+    ReadOptions,
+    Source,
+    TableFile,
+    find_column,
+    open_table,
+)
+from pnn_fast.workflow.reading.text import counted, quoted
+from pnn_fast.workflow.scorer import BadRow, Scorer, Tally
+from pnn_fast.workflow.writing import Block, Format, format_of
+
+
+@dataclass(frozen=True)
+class Summary:
+    """What a run did.
+
+    Attributes
+    ----------
+    rows : int
+        The rows written, bad ones included.
+    bad_rows, unusual_rows, rows_with_gaps : int
+    counts : dict
+        How many rows got each class; empty for a numeric target.
+    decisions : dict
+        How many got each decision; empty for a model without thresholds.
+    warnings : list of str
+        What the user should look into, such as a column that seems to have changed its unit.
+    notes : list of str
+        What was guessed about the files' layout.
+    seconds : float
+    """
+
+    rows: int
+    bad_rows: int
+    unusual_rows: int
+    rows_with_gaps: int
+    counts: dict[Any, int]
+    decisions: dict[str, int]
+    warnings: list[str]
+    notes: list[str]
+    seconds: float
+
+
+def score_files(
+    model: Any,
+    inputs: Source | Iterable[Source],
+    output: str | os.PathLike[str],
+    *,
+    keep: str | Sequence[str] = (),
+    on_bad_row: Literal["stop", "flag"] = "stop",
+    read_options: ReadOptions | None = None,
+    progress: Callable[[int, float], object] | None = None,
+    runner: Runner | None = None,
+) -> Summary:
+    """Write one row of predictions for each row of the inputs, in order, in bounded memory.
+
+    The output appears whole or not at all.
+
+    Parameters
+    ----------
+    model : TableModel, fitted estimator, or path of a model file
+    inputs : path, or list of paths
+        Tables in any format that `pnn-fast` reads, or folders of them.
+    output : path
+        Its extension picks the format: .csv, .parquet or .xlsx.
+    keep : str or list of str, optional
+        Columns to copy to the output as they are, by name or by position from 1.
+    on_bad_row : {"stop", "flag"}, default="stop"
+        Whether a bad row is an error, or is written with its reason and no prediction.
+    read_options : ReadOptions, optional
+        Overrides for the encoding, delimiter and the like.
+    progress : callable, optional
+        Called in this thread with the rows done so far and their share of the input, 0 to 1.
+    runner : optional
+        Where the work is done. By default, on this process's threads; see `pnn_fast.dask`.
+
+    Returns
+    -------
+    Summary
+
+    Examples
+    --------
+    >>> from tempfile import TemporaryDirectory
+    >>> from sklearn.datasets import load_iris
+    >>> from pnn_fast import PNNClassifier
+    >>> X, y = load_iris(return_X_y=True, as_frame=True)
+    >>> with TemporaryDirectory() as folder:
+    ...     X[::50].to_csv(f"{folder}/new.csv", index=False)
+    ...     model = PNNClassifier().fit(X, y)
+    ...     score_files(model, f"{folder}/new.csv", f"{folder}/scored.parquet").counts
+    {0: 1, 1: 1, 2: 1}
+    """
+    start = time.perf_counter()
+    if on_bad_row not in ("stop", "flag"):
+        raise UserError(f'on_bad_row is "stop" or "flag", not {on_bad_row!r}.')
+    output, runner = Path(output), runner or Threads()
+    file_format = format_of(output)
+    sources, warnings = find_sources(inputs)
+    check_not_replaced(output, [*sources, model])
+    keep = [keep] if isinstance(keep, str) else keep
+    scorer = _scorer(model, sources[0], read_options, keep)
+    # All are opened first, so that a column missing from the last file stops the run at once.
+    files = [open_table(source, read_options, scorer.inputs.schema) for source in sources]
+    job = _Job(scorer, _kept(keep, files[0]), on_bad_row == "flag", file_format)
+    parts = _parts(files, [size_of(source) for source in sources], job, runner.max_rows)
+    tally, escaped = Tally(), 0
+
+    def blocks(results: Iterable[list[_Result]]) -> Iterator[Block]:
+        nonlocal tally, escaped
+        for result in chain.from_iterable(results):
+            yield result.block
+            tally, escaped = tally + result.tally, escaped + result.block.escaped
+            if progress:
+                progress(tally.rows, result.progress)
+
+    empty = job.without_rows()
+    with replacing(output) as draft, closing(runner.map(job, parts)) as results:
+        stream = blocks(results)
+        first = next(stream, empty)
+        file_format.write(draft, first.schema, chain([first], stream))
+
+    warnings += scorer.warnings(tally)
+    if escaped:
+        warnings.append(
+            f"Put an apostrophe before {counted(escaped, 'cell')} that a spreadsheet would run as "
+            "a formula. Parquet and xlsx keep such text as it is."
+        )
+    return Summary(
+        rows=tally.rows,
+        bad_rows=tally.bad_rows,
+        unusual_rows=tally.unusual_rows,
+        rows_with_gaps=tally.rows_with_gaps,
+        counts=dict(tally.predictions),
+        decisions=dict(tally.decisions),
+        warnings=warnings,
+        notes=list(dict.fromkeys(note for file in files for note in file.notes)),
+        seconds=time.perf_counter() - start,
+    )
+
+
+class _Part(NamedTuple):
+    """Some rows of one file: read already, or for a worker to read."""
+
+    rows: Batch | Piece
+    kept: list[str]  # as this file spells them
+    span: tuple[float, float]  # the file's share of the whole input, from and to
+
+
+class _Result(NamedTuple):
+    block: Block
+    tally: Tally
+    progress: float
+
+
+@dataclass(frozen=True)
+class _Job:
+    """What is done to each part. It is sent to each worker once."""
+
+    scorer: Scorer
+    kept: list[str]
+    flag: bool
+    file_format: Format
+
+    def __call__(self, part: _Part) -> list[_Result]:
+        batches = [part.rows] if isinstance(part.rows, Batch) else self.read(part.rows, part.kept)
+        return [self._score(batch, part) for batch in batches]
+
+    def read(self, piece: Piece, kept: list[str]) -> Iterator[Batch]:
+        inputs = self.scorer.inputs
+        numbers = [name for name in inputs.numeric if name not in kept]
+        return piece.batches([*inputs.schema.features, *kept], numbers)
+
+    def without_rows(self) -> Block:
+        """The output for an input that has only a header."""
+        outputs = self.scorer.empty()
+        if clashes := [name for name in self.kept if name in outputs.column_names]:
+            raise UserError(f"{quoted(clashes[0])} cannot be kept: the output has such a column.")
+        return self._block([pa.array([], pa.string())] * len(self.kept), outputs)
+
+    def _score(self, batch: Batch, part: _Part) -> _Result:
+        try:
+            outputs, tally = self.scorer.score(batch, flag=self.flag)
+        except BadRow as error:
+            raise BadRow(f"{error}\nCorrect it, or pass --on-bad-row flag to go on.") from None
+        block = self._block([batch.cells[name] for name in part.kept], outputs)
+        return _Result(block, tally, float(np.interp(batch.progress, (0, 1), part.span)))
+
+    def _block(self, kept: list[pa.Array], outputs: pa.Table) -> Block:
+        table = pa.table([*kept, *outputs.columns], [*self.kept, *outputs.column_names])
+        return self.file_format.prepare(table)
+
+
+def _scorer(model: Any, first: Source, options: ReadOptions | None, keep: Sequence[str]) -> Scorer:
+    model = loaded(model)
+    if names_its_columns(model):
+        return scorer_of(model)
+    file = open_table(first, options)
+    return scorer_of(model, file.columns, _kept(keep, file), header=file.header)
+
+
+def _kept(keep: Sequence[str], file: TableFile) -> list[str]:
+    try:
+        return list(dict.fromkeys(find_column(name, file.columns) for name in keep))
+    except UserError as error:
+        raise UserError(f"{file.name}: {error}") from None
+
+
+def _parts(files: list[TableFile], sizes: list[int], job: _Job, max_rows: int) -> Iterator[_Part]:
+    kept_by_file = [_kept(job.kept, file) for file in files]
+    bounds = np.cumsum([0, *sizes]) / sum(sizes)
+    for file, kept, span in zip(files, kept_by_file, pairwise(bounds), strict=True):
+        for piece in file.pieces():
+            # A part's output is held whole, so a long piece is read here and handed out in batches.
+            for rows in [piece] if piece.size[0] <= max_rows else job.read(piece, kept):
+                yield _Part(rows, kept, span)
