@@ -7,8 +7,9 @@ from typing import Protocol
 import numpy as np
 import pyarrow as pa
 
-from pnn_fast.workflow.reading.layout import Layout, Row, is_blank
+from pnn_fast.workflow.reading.layout import Layout
 from pnn_fast.workflow.reading.numbers import OTHER_MARK, parse_numbers
+from pnn_fast.workflow.reading.sample import Row, is_blank
 from pnn_fast.workflow.reading.text import counted, match_categories, quoted, to_text
 
 

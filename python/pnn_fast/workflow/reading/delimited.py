@@ -12,7 +12,6 @@ import zlib
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import partial
 from itertools import chain
 
 import numpy as np
@@ -29,8 +28,9 @@ from pnn_fast.workflow.reading.dialects import (
     find_dialect,
     find_encoding,
 )
-from pnn_fast.workflow.reading.layout import Layout, Row, Sample, find_layout, name_columns
+from pnn_fast.workflow.reading.layout import Layout, find_layout, name_columns
 from pnn_fast.workflow.reading.options import ReadOptions, Schema, Source
+from pnn_fast.workflow.reading.sample import Row, Sample
 from pnn_fast.workflow.reading.sources import Opened, blaming, name_of, open_bytes
 
 PIECE_BYTES = 4 << 20
@@ -54,8 +54,7 @@ def open_text(source: Source, options: ReadOptions, schema: Schema | None) -> Op
         dialect, skip_rows = find_dialect(text, options)
         blocks = _cut(source, encoding, dialect, skip_rows + 1)
         rows = chain.from_iterable(block.rows(dialect, file) for block in blocks)
-        usual_mark = "," if dialect.delimiter == ";" else "."
-        layout, guesses = find_layout(Sample(file, rows, options), schema, usual_mark)
+        layout, guesses = find_layout(Sample(file, rows, options, dialect.delimiter), schema)
         if dialect.delimiter != "," and not options.delimiter and len(layout.columns) > 1:
             notes.append(f"Split the rows at {dialect.name} (--delimiter to change).")
         notes += guesses
@@ -68,15 +67,15 @@ def open_text(source: Source, options: ReadOptions, schema: Schema | None) -> Op
 
 
 def _read(source: Source) -> Iterator[tuple[bytes, float]]:
-    """The file's bytes, each lot with the share read so far. The last lot is empty."""
+    """The file's bytes, each lot with the share read so far. Only the last lot is short."""
     with blaming(name_of(source), EOFError, zlib.error), open_bytes(source) as raw:
         zipped = raw.read(2) == b"\x1f\x8b"
         size = raw.seek(0, io.SEEK_END)
         raw.seek(0)
         stream = gzip.GzipFile(fileobj=raw) if zipped else raw
-        for data in iter(partial(stream.read, PIECE_BYTES), b""):
+        while len(data := stream.read(PIECE_BYTES)) == PIECE_BYTES:
             yield data, raw.tell() / max(size, raw.tell())
-        yield b"", 1.0
+        yield data, 1.0
 
 
 def _decode(source: Source, encoding: str) -> Iterator[tuple[bytes, float]]:
@@ -84,17 +83,17 @@ def _decode(source: Source, encoding: str) -> Iterator[tuple[bytes, float]]:
     letters = codecs.getincrementaldecoder(encoding)()
     decoder = io.IncrementalNewlineDecoder(letters, translate=True)
     for data, progress in _read(source):
+        last = len(data) < PIECE_BYTES
         ready = encoding.startswith("utf-8") and decoder.getstate() == (b"", 0)
-        if ready and data.isascii() and b"\r" not in data:
-            yield data, progress
-            continue
         try:
-            yield decoder.decode(data, final=not data).encode(), progress
+            if not (ready and data.isascii() and b"\r" not in data):
+                data = decoder.decode(data, final=last).encode()
         except UnicodeError:
             raise UserError(
                 f"{name_of(source)} is not all {encoding} text. If it is a table, name its "
                 "encoding, such as --encoding cp1252."
             ) from None
+        yield data + b"\n" if last and not data.endswith(b"\n") else data, progress
 
 
 @dataclass(frozen=True)
@@ -127,9 +126,7 @@ class _Block:
 def _cut(source: Source, encoding: str, dialect: Dialect, first_line: int) -> Iterator[_Block]:
     """The file from a line on, in blocks that never end inside a quoted cell."""
     line, rest = 1, b""
-    for data, progress in chain(_decode(source, encoding), [(None, 1.0)]):
-        if data is None:
-            data = b"\n" if rest else b""
+    for data, progress in _decode(source, encoding):
         data = rest + data
         if line < first_line:
             *skipped, data = data.split(b"\n", first_line - line)
@@ -162,6 +159,8 @@ class TextPiece:
         columns = list(dict.fromkeys(columns or layout.columns))
         cells = self._parse_regular(columns, numbers)
         if cells and len(cells) == len(lines := block.lines(len(cells))):
+            if self.dialect.spaced:
+                cells = pa.table([_unindented(column) for column in cells.columns], columns)
             yield Batch(layout, cells, lines, block.progress)
         else:
             rows = block.rows(self.dialect, layout.file)
@@ -199,6 +198,10 @@ class TextPiece:
                 check_utf8=False,
             ),
         )
+
+
+def _unindented(column: pa.ChunkedArray) -> pa.ChunkedArray:
+    return pc.ascii_ltrim(column, " ") if pa.types.is_string(column.type) else column
 
 
 def _is_empty(column: pa.ChunkedArray) -> pa.ChunkedArray:

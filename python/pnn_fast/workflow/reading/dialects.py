@@ -5,6 +5,7 @@ import csv
 import io
 import re
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 from pnn_fast.workflow.errors import UserError
@@ -45,6 +46,7 @@ def find_encoding(head: bytes, file: str, given: str | None) -> str:
 @dataclass(frozen=True)
 class Dialect:
     delimiter: str  # A space stands for any run of spaces and tabs.
+    spaced: bool = False  # whether spaces follow the delimiter, and are no part of a cell
     arff_quote: str | None = None  # ARFF has two kinds of quote, escapes, and comments.
 
     @property
@@ -63,14 +65,12 @@ class Dialect:
             delimiter=self.delimiter,
             quotechar=self.arff_quote or '"',
             escapechar=self.arff_quote and "\\",
-            skipinitialspace=self.delimiter == " " or bool(self.arff_quote) or ' "' in text,
+            skipinitialspace=self.spaced,
         )
 
     def suits_arrow(self, data: bytes) -> bool:
         """Whether Arrow's parser would split these rows as `reader` does."""
-        if self.delimiter == " " or self.arff_quote:
-            return False
-        return b'"' not in data or f'{self.delimiter} "'.encode() not in data
+        return not (self.delimiter == " " or self.arff_quote or (self.spaced and b'"' in data))
 
     def end_of_rows(self, data: bytes) -> int:
         """The length of the whole rows at the start of `data`."""
@@ -78,7 +78,7 @@ class Dialect:
             return data.rfind(b"\n") + 1
         # A quote is special only at the start of a cell: 5" is five inches.
         gap = " \t" if self.delimiter == " " else re.escape(self.delimiter)
-        starts = rf"(?:(?<![^{gap}\n])|(?<=[{gap}] ))"
+        starts = rf"(?<![^{gap}\n{' ' * self.spaced}])"
         quote = rf'{starts}"[^"]*+(?:""[^"]*+)*+"|(?!{starts})"'
         rows = re.match(rf'(?:[^"\n]*+(?:(?:{quote})[^"\n]*+)*+\n)*+'.encode(), data)
         return rows.end() if rows else 0
@@ -89,17 +89,19 @@ def find_dialect(text: str, options: ReadOptions) -> tuple[Dialect, int]:
     skip_rows, given = options.skip_rows, options.delimiter
     if for_excel := re.match(r'"?sep=(.)"?\n', text):
         skip_rows, given = max(skip_rows, 1), given or for_excel[1]
+    lines = [line for line in text.split("\n", skip_rows + 100)[skip_rows:-1] if line.strip()]
+    past_titles = len(lines) // 2 if len(lines) > 3 else 0
+    sample = "\n".join(lines[past_titles:])[:60_000] or text[:60_000]
     if given:
         delimiter = {"tab": "\t", "\\t": "\t", "space": " "}.get(given, given)
         if len(delimiter) != 1 or not delimiter.isascii() or delimiter in '"\r\n\0':
             raise UserError(f'A delimiter is one character, "tab" or "space", not {quoted(given)}.')
-        return Dialect(delimiter), skip_rows
-    lines = text.split("\n", skip_rows + 100)[skip_rows : skip_rows + 100]
-    sample = "\n".join(line for line in lines if line.strip())[:60_000]
-    present = [delimiter for delimiter in _DELIMITERS if delimiter in sample] or [","]
-    if len(present) > 1:
-        present.sort(key=lambda delimiter: -_consistency(sample, delimiter))
-    return Dialect(present[0]), skip_rows
+    else:
+        delimiter, *others = [mark for mark in _DELIMITERS if mark in sample] or [","]
+        if others:
+            delimiter = max(delimiter, *others, key=partial(_consistency, sample))
+    spaced = sample.count(f"{delimiter} ") > 0.7 * sample.count(delimiter)
+    return Dialect(delimiter, spaced or delimiter == " "), skip_rows
 
 
 def _consistency(sample: str, delimiter: str) -> float:
@@ -129,5 +131,5 @@ def arff_header(text: str, file: str) -> tuple[list[str], Dialect, int] | None:
     if rows.lstrip().startswith("{"):
         raise UserError(f"{file} is sparse ARFF, which is not supported. Save it dense, or as CSV.")
     quote = re.search("[\"']", rows)
-    dialect = Dialect("," if "," in rows else " ", quote[0] if quote else "'")
+    dialect = Dialect("," if "," in rows else " ", True, quote[0] if quote else "'")
     return names, dialect, header.count("\n") + 2

@@ -6,12 +6,12 @@ from dataclasses import replace
 from pnn_fast.workflow.errors import UserError
 from pnn_fast.workflow.reading.batch import Batch, Piece
 from pnn_fast.workflow.reading.delimited import open_text
-from pnn_fast.workflow.reading.layout import Layout, names_by_position
+from pnn_fast.workflow.reading.layout import Layout
 from pnn_fast.workflow.reading.numbers import OTHER_MARK
 from pnn_fast.workflow.reading.options import ReadOptions, Schema, Source
 from pnn_fast.workflow.reading.parquet import open_parquet
 from pnn_fast.workflow.reading.sources import Opened, blaming, name_of, open_bytes
-from pnn_fast.workflow.reading.text import listed, match_spellings, quoted, suggestion
+from pnn_fast.workflow.reading.text import counted, listed, match_spellings, quoted, suggestion
 from pnn_fast.workflow.reading.workbooks import open_workbook
 
 # For choosing among the files in a folder or a dialog. A file's format is told by its first bytes.
@@ -109,7 +109,7 @@ def model_names(
                 f"{layout.file} has no header that names the model's columns "
                 f"({listed(schema.features)}). If they are in that order, pass --no-header."
             )
-        return names_by_position(layout, schema)
+        return _names_by_position(layout, schema)
 
     names = layout.columns
     absent = sorted(set(schema.columns) - set(names))
@@ -121,7 +121,7 @@ def model_names(
     missing = [name for name in schema.features if name not in present]
     if missing and not schema.header and present.isdisjoint(schema.columns):
         notes.append("Matched the columns by position, as the training file had no header.")
-        return names_by_position(layout, schema)
+        return _names_by_position(layout, schema)
     if missing:
         spare = [name for name in spare if name not in respelled]
         hint = f" {suggestion(missing[0], spare)}" if spare else ""
@@ -133,4 +133,10 @@ def model_names(
     return names
 
 
-_model_names = model_names
+def _names_by_position(layout: Layout, schema: Schema) -> list[str]:
+    if names := schema.order_of(len(layout.columns)):
+        return names
+    raise UserError(
+        f"{layout.file} has {counted(len(layout.columns), 'column')}, and no names to match them "
+        f"by. The model needs {len(schema.features)}, in this order: {listed(schema.features)}."
+    )

@@ -58,3 +58,9 @@ class Schema:
     classes: tuple[str, ...] = ()  # none, if the target is a quantity
     na: tuple[str, ...] = ()
     units: bool = False  # whether a row of units stood under the header
+
+    def order_of(self, n_columns: int) -> list[str]:
+        """What so many unnamed columns must be: all, all but the target, or the features."""
+        unlabelled = [name for name in self.columns if name != self.target]
+        orders = (self.columns, unlabelled, self.features)
+        return next((list(names) for names in orders if len(names) == n_columns), [])

@@ -11,8 +11,9 @@ import pyarrow.parquet as pq
 from pnn_fast.workflow.errors import UserError
 from pnn_fast.workflow.reading import limits
 from pnn_fast.workflow.reading.batch import Batch
-from pnn_fast.workflow.reading.layout import Layout, Sample, name_columns
+from pnn_fast.workflow.reading.layout import Layout, name_columns
 from pnn_fast.workflow.reading.options import ReadOptions, Schema, Source, Upload
+from pnn_fast.workflow.reading.sample import SAMPLE_ROWS, Sample
 from pnn_fast.workflow.reading.sources import Opened, blaming, name_of
 from pnn_fast.workflow.reading.text import listed, to_text
 
@@ -49,7 +50,7 @@ def open_parquet(source: Source, options: ReadOptions, schema: Schema | None) ->
         names = dict(zip(stored, name_columns(stored), strict=True))
         decimals = dict.fromkeys(names.values(), ".")
         if texts := [field.name for field in fields if _is_text(field.type)]:
-            head = next(parquet.iter_batches(1_000, columns=texts, use_threads=False), None)
+            head = next(parquet.iter_batches(SAMPLE_ROWS, columns=texts, use_threads=False), None)
             cells = [to_text(head[name]).to_pylist() for name in texts] if head else []
             rows = enumerate(map(list, zip(*cells, strict=True)), 1)
             sample = Sample(file, rows, replace(options, skip_rows=0))

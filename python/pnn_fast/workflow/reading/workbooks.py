@@ -14,8 +14,9 @@ import python_calamine as calamine
 from pnn_fast.workflow.errors import UserError
 from pnn_fast.workflow.reading import limits
 from pnn_fast.workflow.reading.batch import Batch, batch_of_rows
-from pnn_fast.workflow.reading.layout import Layout, Sample, find_layout
+from pnn_fast.workflow.reading.layout import Layout, find_layout
 from pnn_fast.workflow.reading.options import ReadOptions, Schema, Source
+from pnn_fast.workflow.reading.sample import Sample
 from pnn_fast.workflow.reading.sources import Opened, blaming, name_of, open_bytes
 from pnn_fast.workflow.reading.text import find_column, fold, listed, quoted
 

@@ -1,0 +1,172 @@
+"""What each column and row is taken for, and that every guess is told and can be overridden."""
+
+import json
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from pnn_fast.workflow.errors import UserError
+from pnn_fast.workflow.reading import ReadOptions, Upload, read_table
+
+N = 60
+_rng = np.random.default_rng(0)
+X = _rng.normal(size=N).round(3)
+Y = ["Pass", "Fail"] * (N // 2)
+DAYS = pd.date_range("2024-01-03", periods=N, freq="5D")
+PATIENTS = np.repeat(_rng.permutation(100)[:12], 5)
+
+
+def read(columns, schema=None, **options):
+    data = pd.DataFrame(columns).to_csv(index=False).encode()
+    return read_table(Upload("lab.csv", data), ReadOptions(**options), schema)
+
+
+def labelled(labels, **options):
+    return read({"x": np.resize(X, len(labels)), "y": labels}, **options)
+
+
+def test_spaces_and_a_stray_case_make_no_new_class():
+    table = labelled(["Pass ", "pass", " Fail", "Fail.", *Y])
+    assert table.classes == {"Fail": 32, "Pass": 32}
+    assert 'In "y", read "pass" as "Pass" in 1 row (--case keep).' in table.notes
+    assert table.label("PASS") == "Pass"
+    with pytest.raises(UserError, match='Did you mean "Pass"'):
+        table.label("Pas")
+
+
+def test_common_spellings_stop_until_the_option_decides():
+    genotypes = ["AA", "Aa", "AA", "bb"] * 15
+    with pytest.raises(UserError, match=r'"AA", "Aa"[\s\S]*--case keep'):
+        labelled(genotypes)
+    assert labelled(genotypes, case="keep").classes == {"AA": 30, "Aa": 15, "bb": 15}
+    assert labelled(genotypes, case="merge").classes == {"AA": 45, "bb": 15}
+    assert read({"gene": genotypes, "y": Y}).features["gene"].nunique() == 3
+
+
+def test_na_is_a_class_among_words_and_a_gap_among_numbers():
+    regions = ["NA", "EU", "None", "", "?"] * 4
+    assert labelled(regions).classes == {"EU": 4, "NA": 4, "None": 4}
+    assert labelled(regions, na=("NA",)).classes == {"EU": 4, "None": 4}
+    assert labelled(["None", "1", "2"] * 4).classes == {"1": 4, "2": 4, "None": 4}
+    table = labelled(["1", "10.0", "NA", "2"] * 2)
+    assert table.classes == {1: 2, 2: 2, 10: 2}
+    assert table.set_aside == {"no label": [4, 8]}
+    assert table.rows.tolist() == [2, 3, 5, 6, 7, 9]
+
+
+@pytest.mark.parametrize(
+    ("labels", "n_classes"),
+    [
+        ([2, 4] * 30, 2),
+        (list(range(1, 27)) * 6, 26),
+        (["1", "2", "3", "U"] * 9, 4),
+        (["007", "008"] * 9, 2),
+        (X, 0),
+        (_rng.integers(20, 80, N), 0),
+    ],
+)
+def test_numbers_are_classes_only_if_they_look_like_codes(labels, n_classes):
+    table = labelled(labels)
+    assert len(table.classes) == n_classes
+    assert table.task == ("classification" if n_classes else "regression")
+    assert list(map(str, table.y)) == [
+        str(label if n_classes else float(label)) for label in labels
+    ]
+
+
+def test_the_task_can_be_overridden():
+    assert labelled([1, 2, 3] * 9, task="regression").y.dtype == float
+    assert list(labelled([0.5, 1, 1.5] * 9, task="classification").classes) == ["0.5", "1", "1.5"]
+
+
+@pytest.mark.parametrize(
+    ("name", "values", "reason"),
+    [
+        ("n", np.arange(N) + 1, "a row counter"),
+        ("n", _rng.permutation(N), "a row counter"),
+        ("n", np.delete(np.arange(N + 3), [4, 9, 30]), "a row counter"),
+        ("PatientID", PATIENTS, "an ID"),
+        ("Sample no.", _rng.permutation(900)[:N], "an ID"),
+        ("tag", [f"K{i}x" for i in range(N)], "an ID"),
+        ("tag", [str(10**19 + 10**12 * int(i)) for i in _rng.permutation(900)[:N]], "an ID"),
+        ("blank", [""] * N, "empty"),
+        ("Test date", 45_000 + 5 * np.arange(N), "dates"),
+        *[
+            ("when", DAYS.strftime(spelling), "dates")
+            for spelling in (
+                *("%Y-%m-%d", "%d.%m.%Y", "%m/%d/%y", "%Y%m%d", "%d-%b-%y", "%B %d, %Y"),
+                *("%Y-%m-%dT%H:%M:%SZ", "%d/%m/%Y %H:%M", "%d:%m"),
+            )
+        ],
+    ],
+)
+def test_ids_counters_and_dates_are_left_out_with_a_note(name, values, reason):
+    table = read({name: values, "x": X, "y": Y})
+    assert list(table.features) == ["x"]
+    assert table.ignored[name].startswith(reason)
+    assert any(note.startswith(f'Left out "{name}"') for note in table.notes)
+
+
+@pytest.mark.parametrize(
+    ("name", "values"),
+    [
+        ("Reynolds number", _rng.integers(1000, 900_000, N)),
+        ("temperature", 10 * np.arange(N)),
+        ("ID", X + 20),
+        ("patient age", _rng.integers(20, 80, N)),
+        ("animal", ["cat", "dog"] * 30),
+        ("age", ["10-19", "20-29", "30-39"] * 20),
+        ("doors", ["2", "3", "4", "more"] * 15),
+        ("constant", [1] * N),
+    ],
+)
+def test_measurements_that_resemble_ids_are_kept(name, values):
+    assert list(read({name: values, "y": Y}).features) == [name]
+
+
+def test_each_role_can_be_overridden():
+    columns = {"n": range(N), "y": Y, "code": [1, 2, 3] * 20, "a": X, "b": X, "c": ["007"] * N}
+    table = read(columns, target="2", feature=("N",), categorical=("code",), drop=("a",), id=("c",))
+    assert table.features.dtypes.astype(str).to_dict() == {
+        "n": "float64",
+        "code": "category",
+        "b": "float64",
+    }
+    assert table.ids["c"].tolist() == ["007"] * N
+    summary = json.loads(json.dumps(table.summary()))
+    assert (summary["rows"], summary["target"], summary["ignored"]) == (N, "y", ["a", "c"])
+    roles = [column["role"] for column in summary["columns"]]
+    assert roles == ["feature", "target", "feature", "ignored", "feature", "id"]
+
+
+def test_a_repeated_key_is_pointed_out_until_it_is_named():
+    columns = {"x": X, "y": Y, "batch": PATIENTS}
+    (key,) = read(columns, target="y").keys
+    assert (key.column, key.n_groups) == ("batch", 12)
+    table = read(columns, group="batch")
+    assert (table.target, list(table.features), table.keys) == ("y", ["x"], [])
+    assert table.groups.tolist() == list(map(str, PATIENTS))
+
+
+def test_a_key_inside_an_id_is_found_with_the_pattern_that_picks_it():
+    columns = {"rec": [f"R1_S{p}_{i % 5}" for i, p in enumerate(PATIENTS)], "x": X, "y": Y}
+    (key,) = read(columns).keys
+    assert key.pattern in key.advice
+    found = read(columns, group=key.column, group_pattern=key.pattern)
+    assert found.groups.tolist() == [f"R1_S{patient}" for patient in PATIENTS]
+    assert read(columns, group_pattern=r"S\d+").groups.tolist() == [f"S{p}" for p in PATIENTS]
+
+
+def test_a_column_that_fixes_the_label_in_many_small_groups_is_a_key():
+    who = [f"w{patient}" for patient in PATIENTS]
+    assert [key.column for key in read({"who": who, "y": PATIENTS % 2}).keys] == ["who"]
+    assert read({"who": who, "y": Y}).keys == []
+
+
+def test_a_test_file_is_read_as_its_training_file_was():
+    train = read({"x": X, "code": ["1", "2", "more"] * 20, "y": ["1", "2", "Other"] * 20})
+    test = read({"y": ["1", "1"], "more": [1, 2], "Code": [1, 2], "x": [3, 4]}, train.schema)
+    assert test.features.to_dict("list") == {"x": [3, 4], "code": ["1", "2"]}
+    assert test.y.tolist() == ["1", "1"]
+    assert read({"x": [1], "code": [1], "y": ["OTHER"]}, train.schema).y.tolist() == ["Other"]

@@ -1,0 +1,204 @@
+"""Streaming loses no row, changes no text, and knows where each row came from."""
+
+import csv
+import io
+import pickle
+from unittest import mock
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from pnn_fast.workflow.errors import UserError
+from pnn_fast.workflow.reading import (
+    ReadOptions,
+    Schema,
+    Upload,
+    delimited,
+    match_categories,
+    open_table,
+    parse_numbers,
+)
+
+NAMED = Schema(("id", "mass", "kind", "y"), ("mass", "kind"), ("mass",), "y", header=True)
+UNNAMED = Schema(
+    ("column_1", "column_2", "column_3", "column_4"),
+    ("column_2", "column_3"),
+    ("column_2",),
+    "column_4",
+    header=False,
+)
+
+
+def opened(text, schema=None, **options):
+    return open_table(Upload("new.csv", text.encode()), ReadOptions(**options), schema)
+
+
+def streamed(file):
+    return [
+        (int(row), list(cells.values()))
+        for batch in file.batches()
+        for row, cells in zip(batch.rows, batch.cells.to_pylist(), strict=True)
+    ]
+
+
+@given(
+    st.lists(st.lists(st.text('aé0 ,;"\n', max_size=4), min_size=3, max_size=3), max_size=12),
+    st.sampled_from([",", ";"]),
+    st.sampled_from(["utf-8", "utf-16"]),
+    st.sampled_from(["\n", "\r\n"]),
+    st.integers(5, 80),
+)
+def test_cells_and_row_numbers_survive_any_cut(rows, delimiter, encoding, line_end, piece_bytes):
+    text, expected = io.StringIO(), []
+    writer = csv.writer(text, delimiter=delimiter, lineterminator="\n")
+    for row in [["a", "b", "c"], *rows]:
+        if "".join(row).strip():
+            expected.append((text.getvalue().count("\n") + 1, row))
+        writer.writerow(row)
+    data = text.getvalue().replace("\n", line_end).encode(encoding)
+    schema = Schema(("a", "b", "c"), ("a", "b"), (), "c", header=True)
+    file = open_table(Upload("t", data), ReadOptions(encoding, delimiter), schema)
+    with mock.patch.object(delimited, "PIECE_BYTES", piece_bytes):
+        assert streamed(file) == expected[1:]
+
+
+def test_a_quote_inside_a_cell_is_only_a_character():
+    file = opened('size,y\n5" pipe,a\n"two\nlines",b\n6" pipe,a\n')
+    assert streamed(file) == [
+        (2, ['5" pipe', "a"]),
+        (3, ["two\nlines", "b"]),
+        (5, ['6" pipe', "a"]),
+    ]
+
+
+def test_text_is_verbatim_and_pieces_can_be_pickled():
+    (piece,) = opened("id,mass\n007,1.50\n12345678901234567890,2\nNA,\n").pieces()
+    (batch,) = pickle.loads(pickle.dumps(piece)).batches(numbers=["mass"])
+    assert batch.cells.to_pydict() == {
+        "id": ["007", "12345678901234567890", "NA"],
+        "mass": [1.5, 2.0, None],
+    }
+
+
+def test_ragged_rows_and_bad_cells_keep_their_place():
+    text = "Title\nid,mass,kind,y\n1,2.5,a,\n2,3\n\n3,1,5,a,\n4,heavy,b,\n5,inf,b,\n6,1,a,\n"
+    (batch,) = opened(text, NAMED).batches(NAMED.features, NAMED.numeric)
+    assert batch.rows.tolist() == [3, 4, 6, 7, 8, 9]
+    assert batch.faults == {1: "it has 2 cells for 4 columns", 2: "it has 5 cells for 4 columns"}
+    assert np.flatnonzero(batch.numbers("mass")[1]).tolist() == [3, 4]
+    assert batch.where(3, "mass") == 'new.csv, row 7, column "mass"'
+    assert batch.not_a_number(3, "mass") == '"heavy" is not a number'
+
+
+def test_a_row_with_only_its_id_is_still_a_row():
+    (batch,) = opened("id,mass,kind\n1,2,a\n2,,\n,,\n", NAMED).batches(NAMED.features, ["mass"])
+    assert batch.rows.tolist() == [2, 3]
+
+
+def test_a_first_case_that_is_all_words_is_not_taken_for_units():
+    (batch,) = opened("mass,kind\npending,c\n1,a\n2,a\n3,a\n4,a\n", NAMED).batches()
+    assert batch.numbers("mass")[1].tolist() == [True, False, False, False, False]
+
+
+@pytest.mark.parametrize(
+    ("text", "schema"),
+    [
+        ("kind,mass\nred,2.5\n", NAMED),
+        ("KIND ;extra;Mass\nred;7;2,5", NAMED),
+        ("New cases\n\nmass\tkind\n2.5\tred\n", NAMED),
+        ("P1,2.5,red,Pass\n", UNNAMED),
+        ("P1;2,5;red;\n", UNNAMED),
+        ("P1  2.5  red\n", UNNAMED),
+        ("2.5,red\n", UNNAMED),
+        ("column_3,column_2\nred,2.5\n", UNNAMED),
+        ("weight,colour\n2.5,red\n", UNNAMED),
+    ],
+)
+def test_one_new_case_is_read_by_the_hints(text, schema):
+    (batch,) = opened(text, schema).batches()
+    mass, kind = schema.features
+    assert batch.numbers(mass)[0].tolist() == [2.5]
+    assert batch.codes(kind, ["blue", "red"]).tolist() == [1]
+
+
+def test_a_few_rows_of_words_are_all_cases_if_training_had_no_header():
+    assert len(streamed(opened("?,mild\n?,slight\nnone,slight\n", UNNAMED))) == 3
+
+
+@pytest.mark.parametrize(
+    ("text", "schema", "message"),
+    [
+        ("mas,kind\n1,a\n", NAMED, 'no column "mass", which the model needs. Did you mean "mas"'),
+        ("2.5,red\n", NAMED, "no header .* pass --no-header"),
+        ("mass,kind,mass\n1,a,2\n", NAMED, 'two columns named "mass"'),
+        ("1,2,3,4,5\n", UNNAMED, "has 5 columns, .* needs 2"),
+    ],
+)
+def test_columns_are_never_matched_by_a_guess(text, schema, message):
+    with pytest.raises(UserError, match=message):
+        opened(text, schema)
+
+
+def test_parquet_rows_are_numbered_across_pieces(tmp_path):
+    path = tmp_path / "new.parquet"
+    pq.write_table(pa.table({"n": np.arange(1, 120_001)}), path, row_group_size=30_000)
+    batches = [batch for piece in open_table(path).pieces() for batch in piece.batches()]
+    assert [batch.progress for batch in batches] == [0.5, 1.0]
+    for batch in batches:
+        np.testing.assert_array_equal(batch.rows, batch.cells["n"])
+
+
+@pytest.mark.parametrize(
+    ("text", "decimal", "value"),
+    [
+        (" 1.5e3\xa0", ".", 1500),
+        ("+.5", ".", 0.5),
+        ("1,234,567.5", ".", 1234567.5),
+        ("1'234.5", ".", 1234.5),
+        ("-1.234,5", ",", -1234.5),
+        ("1\N{NARROW NO-BREAK SPACE}234,5 €", ",", 1234.5),
+        ("\N{MINUS SIGN}2", ".", -2),
+        ("-$1,200", ".", -1200),
+        ("12.3 %", ".", 0.123),
+        *[(gap, ".", np.nan) for gap in ("", " ? ", "N/A", "nan", "None", "-", "#DIV/0!")],
+    ],
+)
+def test_numbers_are_read_as_people_write_them(text, decimal, value):
+    values, bad = parse_numbers(pa.array([text, "word", None]), decimal)
+    np.testing.assert_array_equal(values, [value, np.nan, np.nan])
+    assert bad.tolist() == [False, True, False]
+
+
+@pytest.mark.parametrize("decimal", ".,")
+@pytest.mark.parametrize(
+    "text",
+    [
+        *("01.02.2024", "1.2.24", "2024-01-02", "1/2", "1-Mar", "12:30", "1 2", "10²", "<5"),
+        *("(3)", "inf", "1e999", "0x1F", "1_000", "1,23.4", "5 mg", "1\x015"),
+    ],
+)
+def test_what_is_not_a_number_never_becomes_one(text, decimal):
+    assert parse_numbers(pa.array([text]), decimal)[1].all()
+
+
+def test_a_number_can_be_named_as_a_gap_in_any_format():
+    for cells in pa.array(["-999", "-999.0", "1"]), pa.array([-999.0, -999.0, 1.0]):
+        np.testing.assert_array_equal(parse_numbers(cells, na=["-999"])[0], [np.nan, np.nan, 1])
+
+
+def test_categories_forgive_spaces_and_case_unless_case_tells_them_apart():
+    cells = pa.array([" red ", "RED", "Aa", "aa", "2.0", "?", "new", None])
+    assert match_categories(cells, ["AA", "Aa", "Red", "2"]).tolist() == [
+        2,
+        2,
+        1,
+        -1,
+        3,
+        -1,
+        -1,
+        -1,
+    ]
