@@ -3,6 +3,7 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 from benches.tables import DATA
+from pnn_fast._pnn_fast import simd_levels
 
 settings.register_profile(
     "seeded",
@@ -27,3 +28,9 @@ def pytest_runtest_setup(item):
 @pytest.fixture
 def rng():
     return np.random.default_rng(0)
+
+
+@pytest.fixture(params=simd_levels())
+def simd_level(request, monkeypatch):
+    """Runs a test on each instruction set that this machine has."""
+    monkeypatch.setenv("PNN_FAST_SIMD", request.param)

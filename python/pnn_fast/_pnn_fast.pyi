@@ -4,7 +4,19 @@ from typing import Self, final
 
 from pnn_fast.functions.checks import Codes, Floats
 
+__all__ = ["PatternSet", "Polynomial", "__version__", "expand", "simd_levels", "total_memory"]
 __version__: str
+
+def simd_levels() -> list[str]:
+    """The instruction sets that this processor runs, best first."""
+
+def total_memory() -> int:
+    """In bytes, within the container's limit if there is one."""
+
+def expand(
+    rows: Floats, degree: int, include_bias: bool, interaction_only: bool, width: int, threads: int
+) -> Floats:
+    """(m, width): the Ito expansion, which must have that many columns."""
 
 @final
 class PatternSet:
@@ -27,8 +39,12 @@ class PatternSet:
         weights: Floats | None = None,
         values: Floats | None = None,
         groups: Codes | None = None,
+        skip: bool = True,
     ) -> Self:
-        """`widths` (d,) and `weights` (n,) are float64; `values` is (n, T); no NaN anywhere."""
+        """`widths` (d,) and `weights` (n,) are float64; `values` is (n, T); no NaN anywhere.
+
+        `skip=False` saves ordering the patterns in space, which few queries would not repay.
+        """
 
     def log_sums(self, queries: Floats, threads: int, groups: Codes | None = None) -> Floats:
         """(m, K): the log of each class's sum, exact in the tails."""

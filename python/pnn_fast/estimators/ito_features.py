@@ -1,0 +1,40 @@
+"""`PolynomialFeatures`, with the expansion in Rust."""
+
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+from sklearn.preprocessing import PolynomialFeatures
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from pnn_fast.functions.ito import count_terms, ito_expand
+
+
+class ItoFeatures(PolynomialFeatures):
+    """The Ito (Wiener, Kolmogorov-Gabor) expansion: a faster `PolynomialFeatures`.
+
+    It has the same parameters, attributes and output. Dense input is expanded on every core,
+    and an expansion too large for memory is refused. Sparse input stays sparse, as there.
+
+    Examples
+    --------
+    >>> ItoFeatures(include_bias=False).fit_transform([[2.0, 3.0]]).tolist()
+    [[2.0, 3.0, 4.0, 6.0, 9.0]]
+    """
+
+    def transform(self, X: Any) -> Any:
+        """Expand `X` of shape (n, d) to (n, `n_output_features_`)."""
+        check_is_fitted(self)
+        if sparse.issparse(X):
+            return super().transform(X)
+        X = validate_data(self, X, reset=False, dtype=[np.float64, np.float32])
+        lowest, highest = (0, self.degree) if isinstance(self.degree, Integral) else self.degree
+        terms = ito_expand(
+            X, highest, include_bias=self.include_bias, interaction_only=self.interaction_only
+        )
+        if lowest > 1:
+            bias = int(self.include_bias)
+            below = count_terms(X.shape[1], lowest - 1, self.interaction_only) - 1
+            terms = np.delete(terms, np.s_[bias : bias + below], axis=1)
+        return np.asarray(terms, order=self.order)

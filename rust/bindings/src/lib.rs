@@ -1,0 +1,31 @@
+//! `pnn_fast._pnn_fast`: check, detach, call, map errors. The methods are documented in
+//! `python/pnn_fast/_pnn_fast.pyi`.
+
+mod calls;
+mod ito;
+mod patterns;
+
+#[pyo3::pymodule]
+mod _pnn_fast {
+    use pyo3::prelude::*;
+
+    #[pymodule_export]
+    use crate::{ito::Polynomial, ito::expand, patterns::PatternSet};
+
+    #[pymodule_export]
+    #[expect(non_upper_case_globals, reason = "Python's name for it")]
+    const __version__: &str = env!("CARGO_PKG_VERSION");
+
+    /// In bytes, within the container's limit if there is one.
+    #[pyfunction]
+    fn total_memory() -> u64 {
+        let mut system = sysinfo::System::new();
+        system.refresh_memory();
+        system.cgroup_limits().map_or(system.total_memory(), |limits| limits.total_memory)
+    }
+
+    #[pyfunction]
+    fn simd_levels() -> Vec<&'static str> {
+        pnn_core::simd::levels().into_iter().map(|(name, _)| name).collect()
+    }
+}

@@ -1,0 +1,114 @@
+//! Sums that cannot underflow.
+
+use std::f64::consts::LN_2;
+
+use fearless_simd::prelude::*;
+
+use crate::simd::{Real, STRIP_VECTORS, Vector, exp2, lanes, load, splat, store};
+
+/// The number `scaled * 2^-shift`.
+///
+/// The shift is a whole number, so changing it is exact and each term has the same digits
+/// whichever others it is summed with.
+#[derive(Clone, Copy)]
+pub struct Sum {
+    pub shift: f64,
+    pub scaled: f64,
+}
+
+impl Sum {
+    /// Its shift is finite so that two empty sums can be added.
+    pub const EMPTY: Self = Self { shift: f64::MAX, scaled: 0.0 };
+
+    pub fn is_empty(self) -> bool {
+        self.shift == f64::MAX
+    }
+
+    #[inline(always)]
+    pub fn add(&mut self, other: Self) {
+        let shift = if other.shift < self.shift { other.shift } else { self.shift };
+        *self = Self { shift, scaled: self.at(shift) + other.at(shift) };
+    }
+
+    /// The sum times `2^shift`, for a whole `shift` no greater than its own.
+    #[inline(always)]
+    pub fn at(self, shift: f64) -> f64 {
+        // As in `exp2`; but here the power's bits are zero, rather than wrong, where it underflows.
+        const ROUNDER: f64 = ((3_u64 << 51) + 1023) as f64;
+        let power = shift - self.shift;
+        let power = if power > -1023.0 { power } else { -1023.0 };
+        self.scaled * f64::from_bits((power + ROUNDER).to_bits() << 52)
+    }
+
+    /// The natural log of the sum times `2^shift`.
+    pub fn ln_at(self, shift: f64) -> f64 {
+        self.scaled.ln() + (shift - self.shift) * LN_2
+    }
+
+    pub fn total(sums: impl IntoIterator<Item = Self>) -> Self {
+        let mut total = Self::EMPTY;
+        sums.into_iter().for_each(|sum| total.add(sum));
+        total
+    }
+
+    pub fn add_each(sums: &mut [Self], others: &[Self]) {
+        sums.iter_mut().zip(others).for_each(|(sum, &other)| sum.add(other));
+    }
+
+    /// The sum of `2^-exponent`, given the least exponent. With `KEEP`, each exponent is replaced
+    /// by its term, at the sum's shift.
+    #[inline(always)]
+    pub fn of_terms<T: Real, S: Simd, const KEEP: bool>(
+        simd: S,
+        exponents: &mut [T],
+        least: f64,
+    ) -> Self {
+        const WIDE: usize = 2 * STRIP_VECTORS;
+        let shift = least.floor();
+        let mut total = splat(simd, T::ZERO);
+        let mut pairs = exponents.chunks_exact_mut(WIDE * lanes::<T, S>(simd));
+        for pair in &mut pairs {
+            total += exponentiate::<T, S, WIDE, KEEP>(simd, pair, shift);
+        }
+        if let odd @ [_, ..] = pairs.into_remainder() {
+            total += exponentiate::<T, S, STRIP_VECTORS, KEEP>(simd, odd, shift);
+        }
+        Self { shift, scaled: total.reduce_sum().into() }
+    }
+}
+
+#[inline(always)]
+fn exponentiate<T: Real, S: Simd, const N: usize, const KEEP: bool>(
+    simd: S,
+    exponents: &mut [T],
+    shift: f64,
+) -> Vector<T, S> {
+    let mut powers = [splat(simd, T::of(shift)); N];
+    for (v, power) in powers.iter_mut().enumerate() {
+        *power -= load(simd, exponents, v);
+    }
+    let terms = exp2::<T, S, N>(simd, powers);
+    let mut total = terms[0];
+    for (v, term) in terms.into_iter().enumerate() {
+        if KEEP {
+            store(simd, term, exponents, v);
+        }
+        if v > 0 {
+            total += term;
+        }
+    }
+    total
+}
+
+/// The dot product of two slices of whole strips.
+#[inline(always)]
+pub fn dot<T: Real, S: Simd>(simd: S, left: &[T], right: &[T]) -> f64 {
+    let strip = STRIP_VECTORS * lanes::<T, S>(simd);
+    let mut sums = [splat(simd, T::ZERO); STRIP_VECTORS];
+    for (left, right) in left.chunks_exact(strip).zip(right.chunks_exact(strip)) {
+        for (v, sum) in sums.iter_mut().enumerate() {
+            *sum = load(simd, left, v).mul_add(load(simd, right, v), *sum);
+        }
+    }
+    (sums[0] + sums[1]).reduce_sum().into()
+}

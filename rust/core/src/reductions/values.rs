@@ -1,0 +1,72 @@
+//! Terms times each pattern's values: the GRNN, and kernel expansions with solved weights.
+
+use fearless_simd::Simd;
+
+use super::sum::{Sum, dot};
+use super::write;
+use crate::engine::{Reduction, Rounding, Scope, Terms};
+use crate::simd::Real;
+use crate::{PatternSet, Queries, Result, Threads};
+
+/// The sum of the terms, then one sum for each target.
+struct ValueSums {
+    n_values: usize,
+}
+
+impl Reduction for ValueSums {
+    type Cell = Sum;
+
+    fn empty(&self) -> Vec<Sum> {
+        vec![Sum::EMPTY; 1 + self.n_values]
+    }
+
+    fn scope(&self) -> Scope {
+        Scope::AnyClass { bias: 0.0, keep: 1 }
+    }
+
+    #[inline(always)]
+    fn absorb<T: Real, S: Simd>(&self, simd: S, sums: &mut [Sum], terms: Terms<T>) {
+        let total = Sum::of_terms::<T, S, true>(simd, terms.exponents, terms.least);
+        sums[0].add(total);
+        for (target, sum) in sums[1..].iter_mut().enumerate() {
+            sum.add(Sum { scaled: dot(simd, terms.exponents, terms.values(target)), ..total });
+        }
+    }
+
+    fn merge(&self, sums: &mut [Sum], others: &[Sum]) {
+        Sum::add_each(sums, others);
+    }
+
+    fn is_spoilt(&self, sums: &[Sum], rounding: &Rounding) -> bool {
+        !sums[0].is_empty() && rounding.spoils_share(sums[0].shift)
+    }
+}
+
+impl PatternSet {
+    /// The mean of the values, weighted by the terms.
+    pub fn value_means<T: Real>(
+        &self,
+        queries: Queries<T>,
+        threads: &Threads,
+        out: &mut [T],
+    ) -> Result<()> {
+        let sums = ValueSums { n_values: self.n_values };
+        self.reduce(queries, &sums, threads, (out, self.n_values), |sums, out| {
+            write(out, sums[1..].iter().map(|sum| sum.scaled / sums[0].scaled));
+        })
+    }
+
+    /// The sum of the values times the terms.
+    pub fn value_sums<T: Real>(
+        &self,
+        queries: Queries<T>,
+        threads: &Threads,
+        out: &mut [T],
+    ) -> Result<()> {
+        let sums = ValueSums { n_values: self.n_values };
+        let unit = self.log_unit.exp();
+        self.reduce(queries, &sums, threads, (out, self.n_values), |sums, out| {
+            write(out, sums[1..].iter().map(|sum| sum.at(0.0) * unit));
+        })
+    }
+}

@@ -1,0 +1,102 @@
+"""The formulas in plain Python: the oracle that everything else is held to.
+
+Each function takes one query. Labels may be anything sortable, and classes come in sorted order.
+"""
+
+import itertools
+import math
+import sys
+
+
+def exponent(query, pattern, sigma, kernel="gaussian"):
+    """Minus the log of the kernel. A NaN in the query leaves its column out."""
+    widths = sigma if hasattr(sigma, "__len__") else [sigma] * len(query)
+    steps = [
+        (float(q) - float(p)) / float(width)
+        for q, p, width in zip(query, pattern, widths, strict=True)
+        if not math.isnan(q)
+    ]
+    if kernel == "laplacian":
+        return math.fsum(abs(step) for step in steps)
+    squared = math.fsum(step * step for step in steps)
+    return squared if kernel == "gaussian" else math.sqrt(squared)
+
+
+def log(value):
+    return math.log(value) if value > 0 else -math.inf
+
+
+def log_sum(logs):
+    top = max(logs, default=-math.inf)
+    return top if top == -math.inf else top + log(math.fsum(math.exp(x - top) for x in logs))
+
+
+def log_terms(query, patterns, sigma, kernel="gaussian", weights=None):
+    weights = [1] * len(patterns) if weights is None else weights
+    return [
+        log(weight) - exponent(query, pattern, sigma, kernel)
+        for pattern, weight in zip(patterns, weights, strict=True)
+    ]
+
+
+def by_class(values, labels):
+    pairs = list(zip(values, labels, strict=True))
+    return [[value for value, label in pairs if label == own] for own in sorted(set(labels))]
+
+
+def class_log_sums(query, patterns, labels, sigma, kernel="gaussian", weights=None):
+    terms = log_terms(query, patterns, sigma, kernel, weights)
+    return [log_sum(logs) for logs in by_class(terms, labels)]
+
+
+def shares(query, patterns, labels, sigma, kernel="gaussian", weights=None, priors="empirical"):
+    """Each pattern's share of the vote: its term, times its class's prior over its class's weight."""
+    weights = [1] * len(patterns) if weights is None else weights
+    totals = [math.fsum(own) for own in by_class(weights, labels)]
+    if isinstance(priors, str):
+        priors = totals if priors == "empirical" else [1] * len(totals)
+    factors = [prior / total if total else 0 for prior, total in zip(priors, totals, strict=True)]
+    factor_of = dict(zip(sorted(set(labels)), factors, strict=True))
+    votes = [weight * factor_of[label] for weight, label in zip(weights, labels, strict=True)]
+    return normalised(log_terms(query, patterns, sigma, kernel, votes))
+
+
+def normalised(logs):
+    top = max(logs)
+    terms = [math.exp(x - top) for x in logs]
+    total = math.fsum(terms)
+    return [term / total for term in terms]
+
+
+def proba(query, patterns, labels, sigma, kernel="gaussian", weights=None, priors="empirical"):
+    votes = shares(query, patterns, labels, sigma, kernel, weights, priors)
+    return [math.fsum(own) for own in by_class(votes, labels)]
+
+
+def grnn(query, patterns, targets, sigma, kernel="gaussian", weights=None):
+    """The kernel-weighted mean of one target."""
+    votes = normalised(log_terms(query, patterns, sigma, kernel, weights))
+    return math.fsum(vote * float(target) for vote, target in zip(votes, targets, strict=True))
+
+
+def ito(row, degree=2, include_bias=True, interaction_only=False):
+    choose = itertools.combinations if interaction_only else itertools.combinations_with_replacement
+    return [
+        math.prod(map(float, factors))
+        for size in range(0 if include_bias else 1, degree + 1)
+        for factors in choose(row, size)
+    ]
+
+
+def tie_allowance(query, patterns, sigma, kernel="gaussian", weights=None):
+    """How far float64 rounding of the exponents may move a share of the vote.
+
+    An exponent e over d columns takes about d + 6 roundings of half an epsilon each, here and in
+    the code under test, so the two may differ by slack = (d + 6) * epsilon * e. Each term then
+    moves by a factor of exp(slack), and a share by at most what the terms other than the largest
+    can gain against it. That is nothing unless e is huge and two terms nearly tie.
+    """
+    best, *others = sorted(log_terms(query, patterns, sigma, kernel, weights), reverse=True)
+    swing = 2 * (len(query) + 6) * sys.float_info.epsilon * abs(best)
+    rivals = math.fsum(math.exp(min(other - best + swing, 0)) for other in others)
+    return min(swing, 1) * min(rivals, 1)
