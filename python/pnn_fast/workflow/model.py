@@ -205,7 +205,7 @@ class TableModel(BaseEstimator):
         self.profile_ = ColumnProfile.of(coded, np.char.startswith(inputs.kinds, "number"))
         sample = np.random.default_rng(0).permutation(len(X))[:MAX_PAST_CASES]
         rows = self.encoder_.expand(coded[sample])
-        self.novelty_ = Novelty.of(rows, sample if groups is None else groups[sample])
+        self.novelty_ = Novelty.of(rows, None if groups is None else groups[sample])
         if find_scheme(self.scheme).keeps_rows:
             sample.sort()
             self.past_ = {"positions": sample, "rows": coded[sample], "targets": y[sample]}
@@ -236,10 +236,7 @@ def _held_out_temperature(
 ) -> float:
     """The temperature for a scheme's scores, from copies of it that did not see the rows."""
     classes = encoded(y, len(y), "y")[1]
-    order = np.random.default_rng(0).permutation(len(y))
-    folds = np.empty(len(y), np.intp)
-    units = order if groups is None else groups[order]
-    folds[order] = deal_folds(classes[order], units, _CALIBRATION_FOLDS)
+    folds = deal_folds(rows, classes, groups, _CALIBRATION_FOLDS, np.random.RandomState(0)).folds
     scores, truth = [], []
     for fold in range(_CALIBRATION_FOLDS):
         # A class with no row elsewhere stays in training, so that every copy knows all classes.

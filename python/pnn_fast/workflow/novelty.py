@@ -41,7 +41,7 @@ class Novelty:
     percentiles: Floats
 
     @classmethod
-    def of(cls, rows: Floats, groups: Codes) -> Self:
+    def of(cls, rows: Floats, groups: Codes | None) -> Self:
         """Learn from shuffled `rows`, with NaN for gaps. A group is held out whole."""
         scaling = ColumnScaling.of(rows)
         # Standardised, a rare category would outweigh every other column.
@@ -55,9 +55,10 @@ class Novelty:
             centres, weights = _clusters(standard, n_centres)
             return scaling.centre + centres * np.where(np.isfinite(scale), scale, 0), weights
 
-        if len(np.unique(groups)) < _FOLDS:
-            groups = np.arange(len(rows))
-        folds = deal_folds(np.zeros(len(rows), np.intp), groups, _FOLDS)
+        if groups is not None and len(np.unique(groups)) < _FOLDS:
+            groups = None
+        one_class = np.zeros(len(rows), np.intp)
+        folds = deal_folds(rows, one_class, groups, _FOLDS, np.random.RandomState(0)).folds
         distances = [
             _distances(rows[folds == fold], *mixture(standard[folds != fold]), scale)
             for fold in np.unique(folds)
