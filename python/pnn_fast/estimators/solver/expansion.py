@@ -27,7 +27,7 @@ def blocks(n_rows: int, width: int, at_least: int = 1) -> Iterator[slice]:
 
 def expanded(rows: Floats, degree: int) -> Floats:
     """(n, terms), on the calling thread."""
-    return ito_expand(rows, degree, n_threads=1) if degree else np.ones((len(rows), 1))
+    return ito_expand(rows, degree, n_threads=1)
 
 
 def inner_products(left: Floats, right: Floats, degree: int) -> Floats:

@@ -20,6 +20,9 @@ def iterates(
     The signs are the one target of `ridge`, and `norms` is |phi|^2 for each row.
     """
     signs = ridge.targets[0]
+    # The best multiple of a least-squares start puts most rows beyond the margin at once.
+    zero = Point(0 * point.weights, 0 * point.image, signs)
+    point = zero.towards(point, _best_step(zero, point, signs, costs))
     while True:
         slack = signs * point.residuals
         active = slack > 0
@@ -31,7 +34,7 @@ def iterates(
         if _gap(active, aim_slack, costs, norms) <= tol * objective:
             yield aim, True
             return
-        step = _best_step(point, aim, slack, aim_slack, costs)
+        step = _best_step(point, aim, signs, costs)
         point = point.towards(aim, step)
         yield point, False
         if step <= _SHORTEST_STEP:
@@ -50,14 +53,14 @@ def _gap(active: np.ndarray, slack: Floats, costs: Floats, norms: Floats) -> flo
     return costs @ np.maximum(slack, 0) ** 2 + shift**2 / 2
 
 
-def _best_step(point: Point, aim: Point, slack: Floats, aim_slack: Floats, costs: Floats) -> float:
+def _best_step(point: Point, aim: Point, signs: Floats, costs: Floats) -> float:
     """Where the objective is least on the line from `point` (0) through `aim` (1).
 
     Its derivative rises in straight pieces, so Newton's method lands on the root exactly.
     """
     direction = aim.weights - point.weights
     base_slope, base_curvature = direction @ point.image, direction @ (aim.image - point.image)
-    drop = slack - aim_slack
+    slack, drop = signs * point.residuals, signs * (point.residuals - aim.residuals)
     involved = np.flatnonzero((slack > 0) | (slack > _LONGEST_STEP * drop))
     slack, drop = slack[involved], drop[involved]
     pulls = 2 * costs[involved] * drop * np.array([slack, drop])

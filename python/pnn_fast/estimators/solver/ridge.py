@@ -52,7 +52,7 @@ class RowRidge:
         self.products, self.targets = products, targets
 
     def solve(self, costs: Floats) -> Point:
-        active = np.flatnonzero(costs)
+        active = np.flatnonzero(costs > 0)
         penalties = 0.5 / costs[active]
         system = self.products.take(active, 0).take(active, 1)
         weights = np.zeros(self.targets.shape)
@@ -76,7 +76,7 @@ class TermRidge:
         self._forget()
 
     def solve(self, costs: Floats) -> Point:
-        active = np.flatnonzero(costs)
+        active = np.flatnonzero(costs > 0)
         stiff = costs @ self.norms > CHOLESKY_LIMIT
         if len(active) >= self.n_terms:
             return self._point(self._tall_by_qr(costs) if stiff else self._tall(costs))
@@ -108,7 +108,7 @@ class TermRidge:
         """The normal equations, kept up to date by the rows whose cost has changed."""
         change = costs - self._costs
         self._handled += np.abs(change) @ self.norms
-        if np.count_nonzero(change) >= np.count_nonzero(costs) or self._handled > CHOLESKY_LIMIT:
+        if np.count_nonzero(change != 0) >= np.count_nonzero(costs > 0) or self._handled > CHOLESKY_LIMIT:
             self._forget()
             change, self._handled = costs, costs @ self.norms
         for sign in (1, -1):
