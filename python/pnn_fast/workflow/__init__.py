@@ -1,1 +1,31 @@
-"""From a table in a file to a model that can be trusted."""
+"""From a table in a file to a model that can be trusted, and on to scored files.
+
+The command line and the app are two faces of this layer. It needs the `cli` extra.
+"""
+
+from importlib import import_module
+
+# Names load on first use, so that scoring never waits for matplotlib, nor reading for
+# scikit-learn. Type checkers read them from __init__.pyi.
+_EXPORTS = {
+    "comparison": ["Comparison", "compare"],
+    "errors": ["UserError"],
+    "importances": ["importance"],
+    "model": ["TableModel"],
+    "plan": ["Plan", "command_line"],
+    "reading": ["ReadOptions", "Table", "Upload", "read_table"],
+    "reports": ["report", "sweep_report"],
+    "scoring": ["score_files"],
+    "sweeping": ["Sweep", "sweep"],
+    "training": ["final_model", "train"],
+    "wording": ["verdict"],
+}
+
+__all__ = sorted(name for names in _EXPORTS.values() for name in names)
+
+
+def __getattr__(name: str) -> object:
+    for module, names in _EXPORTS.items():
+        if name in names:
+            return getattr(import_module(f"{__name__}.{module}"), name)
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

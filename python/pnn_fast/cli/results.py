@@ -1,0 +1,128 @@
+"""What each command prints."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Any
+
+import pandas as pd
+
+from pnn_fast.cli.terminal import say, show, show_json
+from pnn_fast.workflow.reading import Table
+from pnn_fast.workflow.reading.text import counted, quoted
+
+if TYPE_CHECKING:
+    from pnn_fast.workflow import Comparison, Sweep, TableModel
+    from pnn_fast.workflow.scoring import Summary
+
+_MAX_COUNTS = 30
+
+
+def show_table(table: Table, *, as_json: bool) -> None:
+    summary = table.summary()
+    if as_json:
+        show_json(summary)
+        return
+    _introduce(table)
+    show(pd.DataFrame(summary["columns"]).rename(columns=str.title), figures=False)
+    if table.classes:
+        say(f"Rows by class: {_counts(table.classes)}.")
+    _caution([key.advice for key in table.keys])
+
+
+def show_comparison(
+    comparison: Comparison,
+    written: Sequence[str | None],
+    *,
+    as_json: bool,
+    model: TableModel | None = None,
+) -> None:
+    from pnn_fast.schemes import find_scheme
+    from pnn_fast.workflow import wording
+
+    if as_json:
+        show_json(wording.summary(comparison))
+        return
+    table, test = comparison.table, comparison.held.source
+    _introduce(table)
+    if test is not table:
+        say(*(f"  {test.name}: {note}" for note in test.notes))
+    say("", wording.method(comparison))
+    show(wording.score_table(comparison))
+    if comparison.plan.published or test is not table:
+        say("On the training rows, which flatter:")
+        show(wording.training_table(comparison))
+    say(wording.verdict(comparison), style="bold")
+    _caution(wording.cautions(comparison))
+    if (decisions := wording.decision_table(comparison)) is not None:
+        show(decisions)
+        say(*wording.decision_costs(comparison))
+    _wrote(written)
+    if model and find_scheme(model.scheme).keeps_rows:
+        say("The model file contains the training values: share it as you would the table.")
+
+
+def show_sweep(sweep: Sweep, written: Sequence[str | None], *, as_json: bool) -> None:
+    from pnn_fast.workflow import wording
+
+    advice = [key.advice for key in sweep.table.keys]
+    if as_json:
+        show_json(
+            {
+                **sweep.curves.to_dict("list"),
+                "best": sweep.peaks.to_dict("records"),
+                "metric": sweep.metric,
+                "protocol": sweep.protocol,
+                "cautions": advice,
+                "target": sweep.table.target,
+                "notes": sweep.table.notes,
+            }
+        )
+        return
+    _introduce(sweep.table)
+    say("", f"The best sigma by {sweep.metric.replace('_', ' ')}:")
+    show(wording.peak_table(sweep))
+    say(wording.sweep_method(sweep))
+    _caution(advice)
+    _wrote(written)
+
+
+def show_scored(summary: Summary, output: str) -> None:
+    say(f"Wrote {counted(summary.rows, 'row')} to {output}.", *(f"  {n}" for n in summary.notes))
+    checks = {
+        "with a missing input": summary.rows_with_gaps,
+        "unusual": summary.unusual_rows,
+        "bad, with no prediction": summary.bad_rows,
+    }
+    for title, counts in (
+        ("Predictions", summary.counts),
+        ("Decisions", summary.decisions),
+        ("Rows to look at", {kind: count for kind, count in checks.items() if count}),
+    ):
+        if counts:
+            say(f"{title}: {_counts(counts)}.")
+    say(*(f"Warning: {warning}" for warning in summary.warnings), error=True)
+
+
+def _introduce(table: Table) -> None:
+    kind = f"{len(table.classes):,} classes" if table.classes else "a quantity"
+    say(
+        f"{table.name}: {counted(len(table.y), 'row')}, "
+        f"{counted(table.features.shape[1], 'input')}, target {quoted(table.target)} ({kind}).",
+        *(f"  {note}" for note in table.notes),
+    )
+
+
+def _counts(counts: Mapping[Any, int]) -> str:
+    shown = [f"{label} ({count:,})" for label, count in counts.items()][:_MAX_COUNTS]
+    more = len(counts) - len(shown)
+    return ", ".join(shown) + (f" and {more:,} more" if more else "")
+
+
+def _caution(sentences: Sequence[str]) -> None:
+    say(*(f"Caution: {sentence}" for sentence in sentences), style="yellow")
+
+
+def _wrote(paths: Sequence[str | None]) -> None:
+    if named := [path for path in paths if path]:
+        say("", f"Wrote {' and '.join(named)}.")

@@ -1,0 +1,125 @@
+"""Results on standard output; progress, warnings and errors on standard error.
+
+Everything is printed as plain text: a table's contents can neither be markup nor move the cursor.
+"""
+
+import json
+import os
+import signal
+import sys
+import time
+import warnings
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import pandas as pd
+from rich.console import Console
+from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
+from rich.table import Table
+
+_LOG_SECONDS = 3.0
+"""How often progress is written where there is no terminal to draw a bar on."""
+
+
+def run(command: Callable[[], None]) -> int:
+    """Run a command and give its exit status, with a user's mistake as a short message."""
+    # As an exception, a request to terminate clears away half-written files.
+    previous = signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        with _short_warnings():
+            command()
+            sys.stdout.flush()
+    except KeyboardInterrupt:
+        say("Stopped.", error=True)
+        return 130
+    except BrokenPipeError:  # The reader, such as `head`, has seen enough.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 1
+    except (ValueError, OSError, MemoryError, ModuleNotFoundError) as error:
+        for line in f"Error: {_cause(error)}".splitlines()[:2]:
+            say(line, error=True)
+        return 1
+    finally:
+        signal.signal(signal.SIGTERM, previous)
+    return 0
+
+
+def say(*lines: str, error: bool = False, style: str | None = None) -> None:
+    console = _console(error=error)
+    for line in lines:
+        console.print(_plain(line, console), style=style, soft_wrap=not console.is_terminal)
+
+
+def show(frame: pd.DataFrame, *, figures: bool = True) -> None:
+    """A table between blank lines. With `figures`, all columns but the first align right."""
+    console, table = _console(), Table(box=None, pad_edge=False)
+    for index, column in enumerate(frame.columns):
+        right = figures and index > 0
+        heading = column.replace(" ", "\n") if right else column
+        table.add_column(heading, justify="right" if right else "left", overflow="fold")
+    for row in frame.itertuples(index=False):
+        table.add_row(*(_plain(str(cell), console) for cell in row))
+    with console.capture() as drawn:
+        console.print("", table, "")
+    print("\n".join(line.rstrip() for line in drawn.get().splitlines()))
+
+
+def show_json(result: dict[str, Any]) -> None:
+    print(json.dumps(result, indent=2))
+
+
+@contextmanager
+def progress() -> Iterator[Callable[[str, float], None]]:
+    """Yield a callback that takes what is starting, and the fraction done."""
+    console = _console(error=True)
+    if console.is_terminal:
+        columns = (BarColumn(), TimeElapsedColumn(), TextColumn("{task.description}", markup=False))
+        with Progress(*columns, console=console, transient=True) as bar:
+            task = bar.add_task("Reading", total=1.0)
+            yield lambda step, done: bar.update(task, description=step, completed=done)
+        return
+    due = time.monotonic() + _LOG_SECONDS
+
+    def log(step: str, done: float) -> None:
+        nonlocal due
+        if time.monotonic() >= due:
+            due = time.monotonic() + _LOG_SECONDS
+            say(f"{done:4.0%} {step}", error=True)
+
+    yield log
+
+
+def _console(*, error: bool = False) -> Console:
+    console = Console(stderr=error, markup=False, emoji=False, highlight=False)
+    if not console.is_terminal:
+        console.width = 10_000
+    return console
+
+
+def _plain(text: str, console: Console) -> str:
+    shown = "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)
+    return shown.encode(console.encoding, "backslashreplace").decode(console.encoding)
+
+
+def _cause(error: BaseException) -> str:
+    if isinstance(error, OSError) and error.strerror:
+        return f"{error.filename}: {error.strerror}." if error.filename else f"{error.strerror}."
+    return f"Out of memory. {error}" if isinstance(error, MemoryError) else str(error)
+
+
+@contextmanager
+def _short_warnings() -> Iterator[None]:
+    """Show each warning once, as one line with no source code."""
+    seen: set[str] = set()
+
+    def once(message: Warning | str, *_: Any, **__: Any) -> None:
+        if (line := str(message).strip().partition("\n")[0]) not in seen:
+            seen.add(line)
+            say(f"Warning: {line}", error=True)
+
+    with warnings.catch_warnings():
+        warnings.showwarning = once
+        # In a report, the browser's fonts draw the text.
+        warnings.filterwarnings("ignore", "Glyph .* missing from font")
+        yield

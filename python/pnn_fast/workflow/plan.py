@@ -1,0 +1,158 @@
+"""What to compare or train, and the command that asks for it."""
+
+import json
+import shlex
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field, fields
+from difflib import get_close_matches
+from typing import Any
+
+from pnn_fast.schemes import SCHEMES, find_scheme, make_scheme
+from pnn_fast.workflow.errors import UserError
+from pnn_fast.workflow.metrics import CLASS_METRICS, NUMBER_METRICS
+from pnn_fast.workflow.reading import ReadOptions, Table
+
+SHORT_LISTS = {
+    "classification": ("auto", "extended-pnn-ito-svm", "pnn", "pnn-classical", "logit", "forest"),
+    "regression": ("grnn", "ito-sgtm", "ridge", "forest-regression"),
+}
+"""What `compare` tries by default. `train` takes the first."""
+
+_NETWORKS = ("backprop", "network-search", "stepwise")
+"""Slow, and from papers with other protocols: `--published` runs them only if asked to."""
+
+
+@dataclass(frozen=True)
+class Plan:
+    """The choices of `compare` and `train`. Each is the command-line option of that name.
+
+    Attributes
+    ----------
+    schemes : tuple of str
+        Names from `list_schemes`, or `("all",)`. By default, a short list for the task.
+    params : mapping
+        `--set`: parameters for `make_scheme`, which every chosen scheme must have.
+    published : bool
+        The papers' settings, and one 80/20 split in place of cross-validation.
+    metric : str, optional
+        What "best" means. By default, balanced accuracy or R².
+    positive : str, optional
+        The class whose precision, recall and F1 are shown, in place of macro averages.
+    min_recall : float, optional
+        The share of `positive` rows that must be stopped, by "fail" or "review".
+    pass_class, max_escape : str and float, optional
+        The one good class, and the share of other rows that may pass.
+    folds, seed : int
+        The number of folds, and the seed that deals the rows into them.
+    """
+
+    schemes: tuple[str, ...] = ()
+    params: Mapping[str, Any] = field(default_factory=dict)
+    published: bool = False
+    metric: str | None = None
+    positive: str | None = None
+    min_recall: float | None = None
+    pass_class: str | None = None
+    max_escape: float | None = None
+    folds: int = 5
+    seed: int = 0
+
+    def __post_init__(self) -> None:
+        if self.min_recall is not None and self.positive is None:
+            raise UserError("--min-recall needs --positive, the class that must be found.")
+        if (self.pass_class is None) != (self.max_escape is None):
+            raise UserError("--pass-class and --max-escape go together: give both.")
+        if self.min_recall is not None and self.max_escape is not None:
+            raise UserError("Give --min-recall or --max-escape, not both.")
+        for option, share in (("--min-recall", self.min_recall), ("--max-escape", self.max_escape)):
+            if share is not None and not 0 <= share <= 1:
+                raise UserError(f"{option} is a share from 0 to 1 (5% is 0.05), got {share:g}.")
+        if self.folds < 2:
+            raise UserError(f"--folds must be 2 or more, got {self.folds}.")
+        if not 0 <= self.seed < 2**32:
+            raise UserError(f"--seed must be from 0 to {2**32 - 1}, got {self.seed}.")
+
+    @property
+    def escape_limit(self) -> float | None:
+        """The share of bad rows that may pass, whichever way it was asked for."""
+        return self.max_escape if self.min_recall is None else 1 - self.min_recall
+
+    def scheme_names(self, table: Table) -> list[str]:
+        """The schemes to try on this table, each checked against the task and the parameters."""
+        names = list(dict.fromkeys(self.schemes))
+        if names == ["all"] or not names:
+            names = self._listed(table.task, everything=bool(names))
+        for name in names:
+            try:
+                make_scheme(name, published=self.published, **self.params)
+            except ValueError as error:
+                raise UserError(str(error)) from error
+            if (task := find_scheme(name).task) != table.task:
+                raise UserError(
+                    f'The scheme {name} is for {task}, but "{table.target}" was read as a target '
+                    f"for {table.task}. Choose another scheme, or give --task {task}."
+                )
+        return names
+
+    def metric_name(self, table: Table) -> str:
+        known = CLASS_METRICS if table.classes else NUMBER_METRICS
+        if self.metric is None:
+            return "balanced_accuracy" if table.classes else "r2"
+        if (name := self.metric.lower().replace("-", "_")) not in known:
+            near = get_close_matches(name, known, n=1)
+            hint = f"Did you mean {near[0]}?" if near else f"Choose from {', '.join(known)}."
+            raise UserError(f'There is no metric "{self.metric}" for {table.task}. {hint}')
+        return name
+
+    def good_classes(self, table: Table) -> tuple[int, ...] | None:
+        """The positions of the classes that may pass, if decisions were asked for."""
+        if self.pass_class is not None:
+            return (class_position(table, self.pass_class),)
+        if self.min_recall is None or self.positive is None:
+            return None
+        bad = class_position(table, self.positive)
+        return tuple(position for position in range(len(table.classes)) if position != bad)
+
+    def _listed(self, task: str, *, everything: bool) -> list[str]:
+        if self.published and task == "regression":
+            raise UserError("--published is for classes: the papers have no numeric target.")
+        if not (everything or self.published):
+            return list(SHORT_LISTS[task])
+        return [
+            name
+            for name, scheme in SCHEMES.items()
+            if scheme.task == task
+            and not scheme.menus
+            and (scheme.has_published or not self.published)
+            and (everything or name not in _NETWORKS)
+        ]
+
+
+def class_position(table: Table, label: str) -> int:
+    if not table.classes:
+        raise UserError(
+            f'"{table.target}" was read as a numeric target, so it has no class "{label}". '
+            "If its values are classes, give --task classification."
+        )
+    return list(table.classes).index(table.label(label))
+
+
+def command_line(verb: str, file: str, options: ReadOptions, plan: Plan, *more: str) -> str:
+    """The `pnn-fast` command that repeats a run, quoted for a POSIX shell."""
+    schemes = ["--scheme" if verb == "train" else "--schemes", ",".join(plan.schemes)]
+    words = ["pnn-fast", verb, file, *_options(options), *(schemes if plan.schemes else [])]
+    for name, value in plan.params.items():
+        words += ["--set", f"{name}={value if isinstance(value, str) else json.dumps(value)}"]
+    return shlex.join([*words, *_options(plan, skip=("schemes", "params")), *more])
+
+
+def _options(choices: ReadOptions | Plan, skip: tuple[str, ...] = ()) -> Iterator[str]:
+    for choice in fields(choices):
+        value, name = getattr(choices, choice.name), choice.name.replace("_", "-")
+        if choice.name in skip or value == choice.default:
+            continue
+        if isinstance(value, bool):
+            yield f"--{name}" if value else f"--no-{name}"
+        else:
+            for each in value if isinstance(value, tuple) else [value]:
+                yield from (f"--{name}", str(each))

@@ -1,0 +1,118 @@
+"""Results as one HTML page that needs no other file, no script and no network."""
+
+import base64
+import hashlib
+import io
+from collections.abc import Sequence
+from datetime import datetime
+from pathlib import Path
+from typing import Any
+
+import jinja2
+import matplotlib
+import numpy as np
+import pandas as pd
+import sklearn
+from matplotlib.figure import Figure
+
+from pnn_fast import __version__
+from pnn_fast.schemes import list_schemes
+from pnn_fast.workflow import plots, wording
+from pnn_fast.workflow.comparison import Comparison, Progress, silent, within
+from pnn_fast.workflow.importances import MAX_COLUMNS, importance
+from pnn_fast.workflow.metrics import TITLES
+from pnn_fast.workflow.model import TableModel
+from pnn_fast.workflow.reading import Source, Table, Upload
+from pnn_fast.workflow.sweeping import Sweep, sweep
+
+
+def report(
+    comparison: Comparison,
+    command: str,
+    *,
+    name: str | None = None,
+    model: TableModel | None = None,
+    files: Sequence[Source] = (),
+    progress: Progress = silent,
+) -> str:
+    """The HTML report of `compare` or `train`.
+
+    Parameters
+    ----------
+    comparison : Comparison
+    command : str
+        What reproduces it, such as `command_line` gives.
+    name : str, optional
+        The scheme to show in detail: by default the model's, or else the best.
+    model : TableModel, optional
+        The model that was trained, if any.
+    files : sequence of paths or uploads
+        Files whose SHA-256 the report records.
+    progress : callable, optional
+    """
+    name = name or (model.scheme if model else comparison.best)
+    held, table = comparison.held, comparison.table
+    losses = importance(comparison, name, within(progress, 0, 0.6))
+    test = None if held.source is table else held.source
+    curves = sweep(table, comparison.plan, test=test, progress=within(progress, 0.6, 0.8))
+    progress("Drawing the report", 0.8)
+    return _page(
+        "comparison.html",
+        table,
+        command,
+        files,
+        comparison=comparison,
+        name=name,
+        model=model,
+        test=test,
+        losses=losses,
+        sweep=curves,
+        descriptions=list_schemes(),
+        max_columns=MAX_COLUMNS,
+    )
+
+
+def sweep_report(curves: Sweep, command: str, *, files: Sequence[Source] = ()) -> str:
+    """The HTML report of `sweep`. The other arguments are those of `report`."""
+    metrics = [metric for metric in TITLES if metric in curves.curves]
+    return _page("sweep.html", curves.table, command, files, sweep=curves, metrics=metrics)
+
+
+def _page(template: str, table: Table, command: str, files: Sequence[Source], **more: Any) -> str:
+    templates = jinja2.Environment(
+        loader=jinja2.PackageLoader(__package__),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    templates.filters["image"] = _image
+    return templates.get_template(template).render(
+        table=table,
+        columns=pd.DataFrame(table.summary()["columns"]).rename(columns=str.title),
+        command=command,
+        digests=[digest for file in files if (digest := _digest(file))],
+        made=f"{datetime.now().astimezone():%Y-%m-%d %H:%M %Z}",
+        software=f"pnn-fast {__version__}, scikit-learn {sklearn.__version__}, NumPy {np.__version__}",
+        plots=plots,
+        wording=wording,
+        titles=TITLES,
+        **more,
+    )
+
+
+def _image(figure: Figure) -> str:
+    drawing = io.BytesIO()
+    # Text stays text, so that the browser's fonts can draw any script.
+    with matplotlib.rc_context({"svg.fonttype": "none"}):
+        figure.savefig(drawing, format="svg", metadata={"Date": None})
+    return f"data:image/svg+xml;base64,{base64.b64encode(drawing.getvalue()).decode()}"
+
+
+def _digest(file: Source) -> tuple[str, str] | None:
+    if isinstance(file, Upload):
+        return file.name, hashlib.sha256(file.data).hexdigest()
+    if not Path(file).is_file():  # A pipe cannot be read twice.
+        return None
+    with open(file, "rb") as stream:
+        return Path(file).name, hashlib.file_digest(stream, "sha256").hexdigest()

@@ -1,0 +1,114 @@
+"""How the PNN's figures on a table change with one shared width."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from pnn_fast.estimators.column_scaler import ColumnScaler
+from pnn_fast.estimators.frames import FrameEncoder
+from pnn_fast.estimators.grnn import GRNNRegressor
+from pnn_fast.functions.checks import Floats
+from pnn_fast.functions.sweep import sigma_sweep
+from pnn_fast.workflow.comparison import Progress, silent
+from pnn_fast.workflow.errors import UserError
+from pnn_fast.workflow.holdout import Holdout, dealt, hold_out, targets
+from pnn_fast.workflow.metrics import NumberScorer, plain_scores
+from pnn_fast.workflow.plan import Plan, class_position
+from pnn_fast.workflow.reading import Table
+
+SIGMAS = tuple(float(f"{sigma:.2g}") for sigma in np.geomspace(0.01, 10, 31))
+
+_MAX_PATTERNS = 5000
+"""The work is quadratic, so a larger table is sampled."""
+
+
+@dataclass(frozen=True)
+class Sweep:
+    """The result of `sweep`.
+
+    Attributes
+    ----------
+    curves : DataFrame
+        The columns of `sigma_sweep`; for a numeric target `sigma`, `r2` and `mae`.
+    protocol : str
+        The method, in words.
+    """
+
+    table: Table
+    curves: pd.DataFrame
+    metric: str
+    protocol: str
+
+    @property
+    def peaks(self) -> pd.DataFrame:
+        """The best row of `curves` for each class rule. Picked on its own rows, it flatters."""
+        ranked = self.curves.sort_values(self.metric, ascending=self.metric == "mae", kind="stable")
+        return ranked.drop_duplicates("priors") if self.table.classes else ranked.head(1)
+
+
+def sweep(
+    table: Table,
+    plan: Plan | None = None,
+    *,
+    sigmas: Sequence[float] | None = None,
+    test: Table | None = None,
+    progress: Progress = silent,
+) -> Sweep:
+    """Score both PNNs, or the GRNN, at each sigma, on columns scaled to run from 0 to 1.
+
+    These are the units of `sigma` in the schemes "pnn", "pnn-classical" and "grnn". The other
+    arguments are those of `compare`; of the plan, `metric`, `positive` and `seed` matter.
+    """
+    plan, sigmas = plan or Plan(), SIGMAS if sigmas is None else sigmas
+    if not len(sigmas) or not all(0 < sigma < np.inf for sigma in sigmas):
+        raise UserError("--sigmas must be one number or more, each finite and above zero.")
+    metric, held = plan.metric_name(table), hold_out(table, plan, test)
+    positive = None if plan.positive is None else class_position(table, plan.positive)
+    encoder = FrameEncoder().fit(table.features)
+    rows = encoder.transform(table.features)
+    scaler = ColumnScaler("minmax", keep_gaps=True).fit(rows)
+    rows, truth = scaler.transform(rows), targets(table)
+    queries = scaler.transform(encoder.transform(held.features))
+    kept = np.sort(np.random.default_rng(plan.seed).permutation(len(rows))[:_MAX_PATTERNS])
+
+    protocol = held.protocol
+    if not table.classes:
+        curves = pd.DataFrame(_grnn_scores(rows, truth, kept, queries, held, sigmas, progress))
+    else:
+        progress("Trying each sigma", 0.0)
+        scored: dict[str, Any] = {"X_test": queries, "y_test": held.truth}
+        if test is None:
+            scored = {"groups": dealt(table, plan).groups[kept]}
+            protocol = "each row predicted from all the others"
+            protocol += f' outside its group of "{table.group}"' if table.group else ""
+        curves = pd.DataFrame(
+            sigma_sweep(rows[kept], truth[kept], sigmas, pos_label=positive, **scored)
+        )
+    if len(kept) < len(rows):
+        protocol += f", with a random {len(kept):,} of the {len(rows):,} rows as patterns"
+    return Sweep(table, curves, metric, protocol)
+
+
+def _grnn_scores(
+    rows: Floats,
+    truth: Floats,
+    kept: np.ndarray,
+    queries: Floats,
+    held: Holdout,
+    sigmas: Sequence[float],
+    progress: Progress,
+) -> list[dict[str, float]]:
+    folds = [(np.intersect1d(training, kept), share) for training, share in held.folds]
+    scores = []
+    for index, sigma in enumerate(sigmas):
+        progress("Trying each sigma", index / len(sigmas))
+        predicted = [
+            GRNNRegressor(sigma).fit(rows[training], truth[training]).predict(queries[share])
+            for training, share in folds
+        ]
+        found = plain_scores(NumberScorer(), held.truth, np.concatenate(predicted))
+        scores.append({"sigma": sigma, **found})
+    return scores
