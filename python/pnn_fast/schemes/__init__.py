@@ -1,15 +1,14 @@
 """Every method of the papers, and the baselines, by name."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from difflib import get_close_matches
 from typing import Any
 
-from numpy.typing import ArrayLike
-from sklearn import config_context
 from sklearn.base import BaseEstimator
 from sklearn.pipeline import Pipeline
-from sklearn.utils.validation import has_fit_parameter
 
+from pnn_fast.estimators.routing import fit_with_groups as fit_scheme
+from pnn_fast.estimators.routing import prefixed_steps
 from pnn_fast.schemes.steps import HYBRID_MENUS
 from pnn_fast.schemes.table import SCHEMES, Scheme
 
@@ -97,31 +96,10 @@ def scheme_parameters(model: BaseEstimator) -> dict[str, Any]:
     return {key: values[first] for key, (first, *_) in paths.items() if "__" not in key}
 
 
-def fit_scheme(
-    model: BaseEstimator, X: ArrayLike, y: ArrayLike, groups: ArrayLike | None = None
-) -> BaseEstimator:
-    """Fit a scheme, handing `groups` to every step that tunes or cross-fits."""
-    routed = {
-        f"{prefix}groups": groups
-        for prefix, step in _prefixed_steps(model)
-        if groups is not None and has_fit_parameter(step, "groups")
-    }
-    with config_context(enable_metadata_routing=False):
-        return model.fit(X, y, **routed)
-
-
-def _prefixed_steps(model: BaseEstimator) -> Iterator[tuple[str, BaseEstimator]]:
-    if isinstance(model, Pipeline):
-        for name, step in model.steps:
-            yield from ((f"{name}__{prefix}", inner) for prefix, inner in _prefixed_steps(step))
-    else:
-        yield "", model
-
-
 def _parameter_paths(model: BaseEstimator) -> dict[str, list[str]]:
     """For each short or full name, the `set_params` keys that it stands for."""
     paths: dict[str, list[str]] = {}
-    for prefix, step in _prefixed_steps(model):
+    for prefix, step in prefixed_steps(model):
         for key in sorted(step.get_params(), key=lambda key: "__" in key):
             short = key.rpartition("__")[2]
             if short not in paths or short in _SET_IN_EVERY_STEP:

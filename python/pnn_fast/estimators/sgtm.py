@@ -1,0 +1,184 @@
+"""SGTM: a linear model built by successive deflation, with no iteration. Experimental."""
+
+from collections.abc import Iterator
+from itertools import islice, zip_longest
+from numbers import Integral
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from sklearn.base import BaseEstimator, ClassifierMixin, MultiOutputMixin, RegressorMixin
+from sklearn.utils import Tags, check_random_state
+
+from pnn_fast.estimators.calibration import top_class
+from pnn_fast.estimators.deflation import centred, deflate
+from pnn_fast.estimators.folds import deal_folds
+from pnn_fast.estimators.kernel_model import group_codes
+from pnn_fast.estimators.validation import finite_query_rows, training_data
+from pnn_fast.functions.checks import Codes, Floats, encoded
+
+_N_FOLDS = 5
+_ENOUGH_HELD_OUT = 800
+"""No further fold is fitted once this many rows have been held out."""
+_PATIENCE = 100
+"""The search ends after this many steps without a gain of 1%..."""
+_CHEAP_CELLS = 100_000_000
+"""...or after as many as it takes to read this many cells, so small tables try every step."""
+
+
+class _SGTM(BaseEstimator):
+    def __init__(
+        self,
+        n_components: int | str | None = "auto",
+        *,
+        random_state: int | np.random.RandomState | None = 0,
+    ) -> None:
+        self.n_components = n_components
+        self.random_state = random_state
+
+    def _fit(
+        self, rows: Floats, targets: Floats, strata: Codes, groups: ArrayLike | None
+    ) -> tuple[Floats, Floats]:
+        """The coefficients, (T, d), and the intercepts, (T,)."""
+        wanted = self.n_components
+        if isinstance(wanted, str) and wanted == "auto":
+            rng = check_random_state(self.random_state)
+            folds = deal_folds(rows, strata, group_codes(groups, len(rows)), _N_FOLDS, rng).folds
+            wanted = self._best_count(rows, targets, folds) if folds.any() else None
+        elif wanted is not None and not (isinstance(wanted, Integral) and wanted >= 1):
+            raise ValueError(
+                f'n_components must be "auto", None or a positive integer, got {wanted!r}.'
+            )
+        (inputs, centre), (outputs, mean) = centred(rows), centred(targets)
+        coef = np.zeros((targets.shape[1], rows.shape[1]))
+        self.n_components_ = 0
+        for direction, gains in islice(deflate(inputs, outputs), wanted):
+            coef += np.outer(gains, direction)
+            self.n_components_ += 1
+        return coef, mean - coef @ centre
+
+    def _best_count(self, rows: Floats, targets: Floats, folds: Codes) -> int | None:
+        """The number of steps with the least held-out error; None if that is all of them."""
+        sizes = np.bincount(folds)
+        needed = np.flatnonzero(sizes.cumsum() - sizes < _ENOUGH_HELD_OUT)
+        paths = [self._held_out_errors(rows, targets, folds == fold) for fold in needed]
+        patience = max(_PATIENCE, _CHEAP_CELLS // (rows.size * len(needed)))
+        errors, to_beat, last_gain = [], np.inf, 0
+        latest = [0.0] * len(paths)
+        for step, found in enumerate(zip_longest(*paths)):
+            latest = [old if new is None else new for old, new in zip(latest, found, strict=True)]
+            errors.append(sum(latest))
+            if errors[-1] < to_beat:
+                to_beat, last_gain = 0.99 * errors[-1], step
+            if step > last_gain + patience:
+                return int(np.argmin(errors)) + 1
+        best = int(np.argmin(errors)) + 1 if errors else 0
+        return None if best == len(errors) else best
+
+    def _held_out_errors(
+        self, rows: Floats, targets: Floats, held: NDArray[np.bool_]
+    ) -> Iterator[float]:
+        """The squared error on the rows `held`, after each step of a fit to the others."""
+        (inputs, centre), (outputs, mean) = centred(rows[~held]), centred(targets[~held])
+        queries, truth = rows[held] - centre, targets[held]
+        predicted = np.tile(mean, (len(queries), 1))
+        for direction, gains in deflate(inputs, outputs):
+            predicted += np.outer(queries @ direction, gains)
+            # An output beyond 0 or 1 is no worse a verdict on a class for being far beyond.
+            judged = predicted.clip(0, 1) if isinstance(self, ClassifierMixin) else predicted
+            yield float(np.square(judged - truth).sum())
+
+    def _affine(self, X: ArrayLike) -> Floats:
+        return finite_query_rows(self, X) @ self.coef_.T + self.intercept_
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = True
+        return tags
+
+
+class SGTMRegressor(MultiOutputMixin, RegressorMixin, _SGTM):
+    """Linear regression by successive geometric transformations. Experimental.
+
+    Each step removes from the inputs the direction of their largest remaining row, and fits the
+    target along it. All the steps together give least squares, and fewer regularise it. Columns
+    with a wide spread go first, so scale them.
+
+    Parameters
+    ----------
+    n_components : int, "auto" or None, default="auto"
+        The most steps to take. None goes on to full rank, and `"auto"` chooses on held-out rows.
+    random_state : int, RandomState or None, default=0
+        Chooses those rows.
+
+    Attributes
+    ----------
+    coef_ : ndarray of shape (n_features,) or (n_targets, n_features)
+    intercept_ : float or ndarray of shape (n_targets,)
+    n_components_ : int
+        The steps taken.
+
+    Examples
+    --------
+    >>> model = SGTMRegressor(None).fit([[0, 0], [1, 0], [0, 1], [2, 2]], [1, 3, 4, 11])
+    >>> model.coef_.round(6), round(model.intercept_, 6)
+    (array([2., 3.]), 1.0)
+    """
+
+    def fit(self, X: ArrayLike, y: ArrayLike, groups: ArrayLike | None = None) -> Self:
+        """Fit one target or several. Rows that share a value in `groups` are held out together."""
+        rows, targets = training_data(self, X, y)
+        one_stratum = np.zeros(len(rows), np.intp)
+        coef, intercept = self._fit(rows, targets.reshape(len(rows), -1), one_stratum, groups)
+        several = targets.ndim == 2
+        self.coef_, self.intercept_ = (coef, intercept) if several else (coef[0], intercept.item())
+        return self
+
+    def predict(self, X: ArrayLike) -> Floats:
+        """Shape (n_samples,), or (n_samples, n_targets) if y had columns."""
+        return self._affine(X)
+
+
+class SGTMClassifier(ClassifierMixin, _SGTM):
+    """`SGTMRegressor` on one-hot labels: the largest output wins. Experimental.
+
+    Parameters
+    ----------
+    n_components, random_state
+        As for `SGTMRegressor`.
+
+    Attributes
+    ----------
+    classes_ : ndarray of shape (n_classes,)
+    coef_ : ndarray of shape (n_classes, n_features)
+        For two classes one row, the second's output less the first's.
+    intercept_ : ndarray of shape (n_classes,) or (1,)
+    n_components_ : int
+
+    Examples
+    --------
+    >>> SGTMClassifier().fit([[0], [1], [4], [5]], list("aabb")).predict([[2], [3]]).tolist()
+    ['a', 'b']
+    """
+
+    def fit(self, X: ArrayLike, y: ArrayLike, groups: ArrayLike | None = None) -> Self:
+        """Fit the labels y. Rows that share a value in `groups` are held out together."""
+        rows, labels = training_data(self, X, y)
+        classes, codes = encoded(labels, len(rows), "y")
+        if len(classes) < 2:
+            raise ValueError("y has one class, but SGTMClassifier needs two or more.")
+        coef, intercept = self._fit(rows, np.eye(len(classes))[codes], codes, groups)
+        if len(classes) == 2:
+            coef, intercept = np.diff(coef, axis=0), np.diff(intercept)
+        self.classes_, self.coef_, self.intercept_ = classes, coef, intercept
+        return self
+
+    def decision_function(self, X: ArrayLike) -> Floats:
+        """Scores of shape (n_samples, n_classes), or (n_samples,) for two classes."""
+        scores = self._affine(X)
+        return scores[:, 0] if len(self.classes_) == 2 else scores
+
+    def predict(self, X: ArrayLike) -> NDArray[Any]:
+        """The class with the highest score."""
+        best = top_class(self.decision_function(X))
+        return self.classes_[best]
