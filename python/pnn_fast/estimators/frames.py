@@ -15,6 +15,7 @@ from pnn_fast.estimators.columns import GAP, Column
 from pnn_fast.estimators.validation import check_finite
 from pnn_fast.functions.checks import Codes, Floats, densified
 
+KINDS = ("number", "number-or-word", "category", "ignored")
 MAX_CATEGORIES = 100
 # Text with no more distinct values than this is always taken for categories.
 _FEW = 10

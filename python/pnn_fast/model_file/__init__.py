@@ -1,0 +1,88 @@
+"""The model file: one zip of plain arrays and a JSON manifest. See docs/model-format.md."""
+
+import os
+from contextlib import ExitStack
+from typing import IO, Any
+
+from sklearn.base import BaseEstimator
+from sklearn.utils.validation import check_is_fitted
+
+from pnn_fast.atomic import replacing
+from pnn_fast.model_file import archive, probes
+from pnn_fast.model_file.codec import Arrays, decode, encode
+from pnn_fast.model_file.errors import ModelFileError, reported
+
+__all__ = ["FORMAT", "ModelFileError", "load_model", "save_model"]
+
+FORMAT = 1
+
+File = str | os.PathLike[str] | IO[bytes]
+
+
+def save_model(model: BaseEstimator, path: File) -> None:
+    """Write a fitted model to a file that holds no code and no pickle.
+
+    The file appears whole or not at all, and only once a copy rebuilt from its contents has
+    answered as `model` does. PNN and kernel-SVM models contain their training values.
+
+    Parameters
+    ----------
+    model : fitted estimator
+        Any of this package's, any scheme, or a `Pipeline` of their steps.
+    path : path or binary file
+
+    Raises
+    ------
+    ModelFileError
+        A `ValueError`, if the model has a part that the format cannot hold.
+
+    Examples
+    --------
+    >>> from io import BytesIO
+    >>> from pnn_fast import PNNClassifier, load_model, save_model
+    >>> file = BytesIO()
+    >>> save_model(PNNClassifier(sigma=1.0).fit([[0.0], [3.0]], ["low", "high"]), file)
+    >>> load_model(file).predict([[0.5]]).tolist()
+    ['low']
+    """
+    check_is_fitted(model)
+    arrays: Arrays = {}
+    with reported("The model cannot be saved"):
+        manifest = {"format": FORMAT, "model": encode(model, arrays)}
+        manifest["probes"] = encode(probes.record(model), arrays)
+        _rebuilt(manifest, arrays)
+        text = archive.manifest_text(manifest, arrays)
+    with ExitStack() as stack:
+        if isinstance(path, str | os.PathLike):
+            path = stack.enter_context(replacing(path))
+        archive.write(path, text, arrays)
+
+
+def load_model(path: File) -> Any:
+    """Read a file written by `save_model`. Nothing in it is run, and nothing is fitted.
+
+    Parameters
+    ----------
+    path : path or seekable binary file
+
+    Returns
+    -------
+    model : fitted estimator
+        It predicts as the saved one did.
+
+    Raises
+    ------
+    ModelFileError
+        A `ValueError`, if the file is foreign, damaged, too large or of a newer format.
+    """
+    with ExitStack() as stack:
+        if isinstance(path, str | os.PathLike):
+            path = stack.enter_context(open(path, "rb"))
+        with reported(f"{getattr(path, 'name', 'The model file')} cannot be loaded"):
+            return _rebuilt(*archive.read(path, FORMAT))
+
+
+def _rebuilt(manifest: dict[str, Any], arrays: Arrays) -> Any:
+    model = decode(manifest["model"], arrays)
+    probes.verify(model, decode(manifest["probes"], arrays))
+    return model

@@ -1,0 +1,63 @@
+"""Checks on the indices and counts of a loaded step, made before it is asked anything.
+
+The probes find whatever makes a model fail or answer wrongly. These find what they could miss, in
+a branch that no probe row takes, and what would make them run for ever or take all the memory.
+"""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from pnn_fast.estimators.auto import AutoClassifier
+from pnn_fast.estimators.frames import KINDS, FrameEncoder
+from pnn_fast.estimators.ito_svc import MAX_DEGREE, ItoSVC
+from pnn_fast.estimators.kernel_model import KernelModel
+from pnn_fast.model_file.errors import require
+from pnn_fast.model_file.stand_ins import LEAF, SVC_KERNELS, StoredForest, StoredSVC
+
+
+def check_state(step: Any) -> None:
+    def expect(condition: object, attribute: str) -> None:
+        require(condition, f"{attribute} of its {type(step).__name__} is out of range")
+
+    if hasattr(step, "feature_names_in_"):
+        names = step.feature_names_in_
+        fits = names.shape == (step.n_features_in_,) and all(type(name) is str for name in names)
+        expect(fits, "feature_names_in_")
+    match step:
+        case KernelModel():
+            n_patterns = len(step.patterns_)
+            expect(step.n_classes_ == len(getattr(step, "classes_", [0])), "n_classes_")
+            expect(_indexes(step.pattern_classes_, step.n_classes_), "pattern_classes_")
+            n_rows = getattr(step, "n_samples_seen_", np.inf)
+            expect(_indexes(step.pattern_rows_, n_rows), "pattern_rows_")
+            expect(step.pattern_rows_.shape == (n_patterns,), "pattern_rows_")
+        case ItoSVC():
+            expect(step.degree_ in range(1, MAX_DEGREE + 1), "degree_")
+        case AutoClassifier():
+            expect(len(step.blend_.axes) <= step.patterns_.shape[1], "blend_")
+        case FrameEncoder():
+            expect(set(step.kinds_) <= set(KINDS), "kinds_")
+            expect(len(step.kinds_) == len(step.categories_) == step.n_features_in_, "kinds_")
+        case StoredSVC():
+            n_classes, n_vectors = len(step.classes_), len(step.support_vectors_)
+            expect(step.kernel_ in SVC_KERNELS, "kernel_")
+            expect(step.intercept_.shape == (n_classes * (n_classes - 1) // 2,), "intercept_")
+            expect(step.n_support_.shape == (n_classes,), "n_support_")
+            expect(_indexes(step.n_support_, n_vectors + 1), "n_support_")
+            expect(step.dual_coef_.shape == (n_classes - 1, step.n_support_.sum()), "n_support_")
+        case StoredForest():
+            children, n_nodes = step.children_, len(step.values_)
+            expect(children.shape == (n_nodes, 2), "children_")
+            expect(_indexes(children[children != LEAF], n_nodes), "children_")
+            later = children > np.arange(n_nodes)[:, None]
+            expect((later | (children == LEAF)).all(), "children_")
+            expect(_indexes(step.roots_, n_nodes) and len(step.roots_) <= n_nodes, "roots_")
+            expect(_indexes(step.features_, step.n_features_in_), "features_")
+            per_node = (step.features_, step.thresholds_, step.gaps_go_left_)
+            expect({array.shape for array in per_node} == {(n_nodes,)}, "the number of nodes")
+
+
+def _indexes(array: NDArray[Any], size: float) -> bool:
+    return array.dtype.kind == "i" and bool(((array >= 0) & (array < size)).all())
