@@ -27,6 +27,7 @@ MAX_PATTERNS = 20_000
 
 _CATEGORY_HEIGHT = 1.2
 """The height of an indicator, in the standard deviations of a numeric column."""
+_RESAMPLED_SHARE = 1 / 3
 _BATCH_CELLS = 2**19
 
 
@@ -96,7 +97,7 @@ class AutoClassifier(ClassifierMixin, BaseEstimator):
         self
         """
         threads = thread_count(self.n_threads)
-        encoder = FrameEncoder().set_output(transform="default")
+        encoder = FrameEncoder()
         rows, labels = training_data(self, encoder.fit_transform(X), y, gaps=True)
         validate_data(self, X, skip_check_array=True)
         names, classes = encoded(labels, len(rows), "y")
@@ -136,7 +137,7 @@ class AutoClassifier(ClassifierMixin, BaseEstimator):
     def predict_proba(self, X: Any) -> Floats:
         """The probability of each class, shape (n_samples, n_classes)."""
         check_is_fitted(self, "encoder_")
-        return self.proba_of_encoded(self.encoder_.transform(X))
+        return self.proba_of_encoded(np.asarray(self.encoder_.transform(X)))
 
     def proba_of_encoded(self, rows: Floats) -> Floats:
         """`predict_proba` of rows that have been through `encoder_` already."""
@@ -159,10 +160,14 @@ class AutoClassifier(ClassifierMixin, BaseEstimator):
         return tags
 
     def _shuffled(self, cases: Cases) -> Cases:
-        """In random order, and with copied rows grouped, so that none vouches for its twin."""
+        """In random order, with the groups that tuning must leave out whole."""
         rng = check_random_state(self.random_state)
         deal = deal_folds(cases.rows, cases.classes, cases.groups, 1, rng)
-        return replace(cases, groups=deal.groups)[deal.shuffle]
+        # A few twins are the source's habit, so new rows will have some too. Many are the mark of
+        # resampling, and then no row may vouch for its copy.
+        grouped = np.mean(np.bincount(deal.groups)[deal.groups] > 1)
+        alone = cases.groups is None and grouped < _RESAMPLED_SHARE
+        return replace(cases, groups=np.arange(len(cases)) if alone else deal.groups)[deal.shuffle]
 
 
 def _column_scaling(cases: Cases, encoder: FrameEncoder) -> tuple[ColumnScaling, NDArray[Any]]:

@@ -16,8 +16,6 @@ from pnn_fast._pnn_fast import PatternSet
 from pnn_fast.estimators.cases import Cases
 from pnn_fast.functions.checks import Floats
 
-_SHRINKAGE = 0.1
-"""Added to the variances before decorrelating, as a share of their mean."""
 _PILOT_RIDGE = 0.1
 _PILOT_QUERIES = 256
 
@@ -47,10 +45,13 @@ class Blend:
         widths = np.ones(len(numeric))
         widths[numeric] /= _relevance(cases, numeric, threads)
         widths *= _mean_distance(cases.rows, cases.weights, widths, "laplacian", threads)
-        blend = cls(widths, *_decorrelation(cases, numeric), np.where(numeric, _SHRINKAGE**0.5, 1))
+        # The fewer rows there are to a column, the less their correlations can be trusted.
+        shrinkage = 0.03 + 2 * numeric.sum() / len(cases)
+        radii = np.where(numeric, np.sqrt(shrinkage / (1 + shrinkage)), 1)
+        blend = cls(widths, *_decorrelation(cases, numeric, shrinkage), radii)
         rows = blend.stretched(cases.rows)
-        reach = _mean_distance(rows, cases.weights, blend.radii, "exponential", threads)
-        return replace(blend, radii=blend.radii * reach)
+        reach = _mean_distance(rows, cases.weights, radii, "exponential", threads)
+        return replace(blend, radii=radii * reach)
 
     def stretched(self, rows: Floats) -> Floats:
         return rows + (rows @ self.axes.T * (self.stretches - 1)) @ self.axes
@@ -80,7 +81,7 @@ class BlendedPatterns:
 
 
 def _relevance(cases: Cases, numeric: NDArray[Any], threads: int) -> Floats:
-    """The root mean squared slope of a pilot fit along each numeric column; its mean square is 1."""
+    """The root mean squared slope of a pilot fit along each numeric column, relative to all."""
     rows, weights = cases.rows, cases.weights
     if not numeric.any():
         return np.ones(0)
@@ -98,8 +99,11 @@ def _relevance(cases: Cases, numeric: NDArray[Any], threads: int) -> Floats:
     return np.sqrt(squares / squares.mean())
 
 
-def _decorrelation(cases: Cases, numeric: NDArray[Any]) -> tuple[Floats, Floats]:
-    """The axes and stretches that bring the variance within classes down to `_SHRINKAGE`."""
+def _decorrelation(cases: Cases, numeric: NDArray[Any], shrinkage: float) -> tuple[Floats, Floats]:
+    """The axes and stretches that whiten the scatter within classes.
+
+    `shrinkage` is first added to every variance, as a share of their mean.
+    """
     rows, weights = cases.rows[:, numeric], cases.weights
     scatter = np.empty_like(rows)
     for members in filter(len, cases.members()):
@@ -108,7 +112,7 @@ def _decorrelation(cases: Cases, numeric: NDArray[Any]) -> tuple[Floats, Floats]
     axes = np.zeros((len(directions), len(numeric)))
     axes[:, numeric] = directions
     variances = spreads**2 * rows.shape[1] / (spreads @ spreads or 1.0)
-    return axes, (_SHRINKAGE / (variances + _SHRINKAGE)) ** 0.5
+    return axes, np.sqrt(shrinkage / (variances + shrinkage))
 
 
 def _mean_distance(
