@@ -1,5 +1,6 @@
 """Arrow tables to one CSV, Parquet or xlsx file, in which text stays text."""
 
+import io
 import math
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -56,12 +57,9 @@ class Parquet:
         return Block(table.schema, table)
 
     def write(self, path: Path, schema: pa.Schema, blocks: Iterable[Block]) -> None:
-        # Probabilities neither repeat nor compress, and trying would double the time to write.
-        repeating = [name for name in schema.names if not name.startswith("p_")]
-        compression = dict.fromkeys(schema.names, "none") | dict.fromkeys(repeating, "snappy")
-        with pa.parquet.ParquetWriter(
-            path, schema, use_dictionary=repeating, compression=compression
-        ) as file:
+        # Looking for repeats among IDs and probabilities would double the time to write.
+        repeating = ["prediction", "decision", "missing", "unusual", "error"]
+        with pa.parquet.ParquetWriter(path, schema, use_dictionary=repeating) as file:
             waiting: list[pa.Table] = []
             for block in blocks:
                 waiting.append(_conformed(block.content, schema))
@@ -92,18 +90,20 @@ class Xlsx:
                     "write to .csv or .parquet."
                 )
         rows = (row for table in tables for row in zip(*map(_cells, table.columns), strict=True))
+        packed = io.BytesIO()
         with TemporaryDirectory() as scratch:
-            options = {"constant_memory": True, "tmpdir": scratch, "use_zip64": True}
+            book = Workbook(packed, {"constant_memory": True, "tmpdir": scratch, "use_zip64": True})
+            sheet = book.add_worksheet("predictions")
+            sheet.freeze_panes(1, 0)
+            sheet.set_column(0, len(schema) - 1, 14)
+            for row, cells in enumerate(chain([schema.names], rows)):
+                for column, cell in enumerate(cells):
+                    _write_cell(sheet, row, column, cell)
             try:
-                with Workbook(path, options) as book:
-                    sheet = book.add_worksheet("predictions")
-                    sheet.freeze_panes(1, 0)
-                    sheet.set_column(0, len(schema) - 1, 14)
-                    for row, cells in enumerate(chain([schema.names], rows)):
-                        for column, cell in enumerate(cells):
-                            _write_cell(sheet, row, column, cell)
+                book.close()
             except FileCreateError as error:
-                raise error.args[0] from None
+                raise OSError(*error.args[0].args) from None
+        path.write_bytes(packed.getbuffer())
 
 
 Format = Csv | Parquet | Xlsx
