@@ -19,7 +19,7 @@ from sklearn.svm import LinearSVC
 
 from benches import tables
 from benches.harness import ROOT, duration, peak_megabytes, publish, race
-from benches.rivals import SMALL_SUITE
+from benches.rivals import SMALL_SUITE, small_folds
 from pnn_fast import load_model, save_model
 from pnn_fast.workflow import score_files
 from pnn_fast.workflow.model import TableModel
@@ -181,9 +181,8 @@ def checks(*_: object) -> None:
     caught: dict[str, dict[str, list[bool]]] = {}
     rng, unusual = np.random.default_rng(0), []
     for name in SMALL_SUITE:
-        X, y, new, _ = tables.split(name)
-        X, new = pd.DataFrame(X[:1200]).add_prefix("x"), pd.DataFrame(new).add_prefix("x")
-        model = TableModel("logit").fit(X, y[:1200])
+        X, y, new, _ = next(small_folds(tables.read(name)))
+        model = TableModel("logit").fit(X, y)
         unusual.append((model.assess(new).frame["unusual"] >= UNUSUAL).mean())
         measured = X.columns[X.nunique() > 10]
         for factor in (1, 2.54, 1 / 2.54, 10, 0.1, 1000, 0.001) if len(measured) else ():

@@ -128,7 +128,7 @@ def _score_block(block: Any, scorer: Scorer, method: Method) -> Any:
     return pd.DataFrame(values, block.index, scorer.classes)
 
 
-@dataclass(frozen=True)
+@dataclass
 class _Cluster:
     """A runner that starts or reaches its cluster only once the inputs have been checked."""
 
@@ -181,4 +181,5 @@ class _JobHolder(WorkerPlugin):
 
 
 def _run(name: str, part: Any) -> Any:
-    return run_limited(1, get_worker().plugins[name].job, part)
+    holder: Any = get_worker().plugins[name]
+    return run_limited(1, holder.job, part)

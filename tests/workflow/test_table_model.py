@@ -122,18 +122,31 @@ def test_a_row_with_no_values_is_unusual(model):
 
 @pytest.mark.parametrize(
     ("column", "factor", "n_rows"),
-    [("mass", 1000, 1), ("mass", 0.001, 1), ("volume", 2.54, 5), ("pores", 10, 30)],
+    [
+        ("mass", 1000, 1),
+        ("mass", 0.001, 1),
+        ("volume", 2.54, 5),
+        ("pores", 10, 30),
+        ("pores", 0.01, 3),
+    ],
 )
 def test_a_changed_unit_is_named(model, column, factor, n_rows):
     X, _ = cases(n_rows, seed=1)
     (warning,) = model.assess(X.assign(**{column: X[column] * factor})).warnings
-    assert warning.startswith(f'Column "{column}" is far outside')
+    assert warning.startswith(f'Column "{column}" is far from')
 
 
 def test_a_shift_within_the_range_is_named(model):
     X, _ = cases(40, seed=1)
     (warning,) = model.assess(X.assign(mass=X["mass"] / 10 + 35)).warnings
-    assert warning.startswith('Column "mass" is below')
+    assert warning.startswith('Column "mass" is smaller')
+
+
+def test_a_constant_column_may_be_rounded_but_not_changed():
+    X, y = cases(60)
+    model = TableModel("logit").fit(X.assign(load=0.1, zero=0.0), y)
+    assert model.assess(X.assign(load=np.float32(0.1), zero=0)).warnings == []
+    assert len(model.assess(X.assign(load=0.2, zero=1)).warnings) == 2
 
 
 def test_a_column_of_new_categories_is_named(model):

@@ -1,7 +1,11 @@
-"""Each column of new rows against the training data, to catch a changed unit or a lost column."""
+"""Each column of new rows against the training data, to catch a changed unit or a lost column.
+
+A unit multiplies a value's size, whatever its sign, and leaves zero as it is. So beside each
+column's range, the checks look at the sizes of its values that are not zero.
+"""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
@@ -9,111 +13,107 @@ from numpy.typing import NDArray
 from scipy.special import bdtrc
 
 from pnn_fast.functions.checks import Floats
-from pnn_fast.workflow.reading.text import quoted
+from pnn_fast.workflow.reading.text import counted, quoted
 
 _TAIL = 0.1
-"""The share of training values on each side that lie outside the usual range."""
+"""The share of training sizes on each side that lie outside the usual ones."""
 
 _FALSE_ALARM = 0.002
-"""The chance, over all columns, that rows drawn like the training rows are said to have moved."""
+"""The chance, over all columns, that a count this high arises with nothing amiss."""
+
+_ROUNDING = 1e-6
+"""A column with one value keeps it when saved as float32, or with fewer digits."""
 
 _SAMPLE = 1024
 """This many rows of a batch are enough to see where most of its values lie."""
 
-
-@dataclass(frozen=True)
-class ColumnCounts:
-    """For each column, how many values were of each kind. Counts of several batches add up."""
-
-    gaps: NDArray[np.int64]
-    far: NDArray[np.int64]
-    sampled: NDArray[np.int64]
-    below: NDArray[np.int64]
-    above: NDArray[np.int64]
-
-    def __add__(self, other: Self) -> Self:
-        return type(self)(*(getattr(self, f.name) + getattr(other, f.name) for f in fields(self)))
+Marks = NDArray[np.bool_]
+ColumnCounts = NDArray[np.int64]
+"""(5, n_features): gaps, far values, and in a sample the sizes, small ones and large ones."""
 
 
 @dataclass(frozen=True)
 class ColumnProfile:
     """The training values of each column; every field is float64, of shape (n_features,).
 
-    The quantiles are NaN for a column of categories, or one that had no values.
+    The quantiles are NaN for a column of categories, or where there was nothing to measure.
     """
 
     low: Floats
-    usual_low: Floats
     median: Floats
-    usual_high: Floats
     high: Floats
-    present: Floats
+    least_size: Floats
+    small_size: Floats
+    large_size: Floats
+    n_sizes: Floats
     gap_share: Floats
 
     @classmethod
-    def of(cls, coded: Floats, numeric: NDArray[np.bool_]) -> Self:
+    def of(cls, coded: Floats, numeric: Marks) -> Self:
         """Measure the columns of `coded`, where NaN is a gap."""
-        present = np.count_nonzero(~np.isnan(coded), axis=0).astype(np.float64)
-        quantiles = np.full((5, coded.shape[1]), np.nan)
-        for column in np.flatnonzero(numeric & (present > 0)):
-            quantiles[:, column] = np.nanquantile(coded[:, column], [0, _TAIL, 0.5, 1 - _TAIL, 1])
-        low, usual_low, median, usual_high, high = quantiles
-        return cls(low, usual_low, median, usual_high, high, present, 1 - present / len(coded))
+        measures = [
+            _measure(values[~np.isnan(values) & is_numeric])
+            for values, is_numeric in zip(coded.T, numeric, strict=True)
+        ]
+        return cls(*np.array([*np.transpose(measures), np.isnan(coded).mean(axis=0)]))
 
-    def check(
-        self, coded: Floats, gaps: NDArray[np.bool_]
-    ) -> tuple[NDArray[np.bool_], ColumnCounts]:
-        """Which rows hold a value far outside the training range, and the columns' counts."""
-        lower, upper = self._fences()
-        far = (coded < lower) | (coded > upper)
-        step = -(-len(coded) // _SAMPLE) or 1
-        sample = np.asfortranarray(coded[::step])
-        kinds = gaps, far, ~gaps[::step], sample < self.usual_low, sample > self.usual_high
-        return far.any(axis=1), ColumnCounts(*map(_count_by_column, kinds))
+    def check(self, coded: Floats, gaps: Marks) -> tuple[Marks, ColumnCounts]:
+        """Which rows hold a value far outside the training range, and counts that add up."""
+        lower, upper, least = self._fences()
+        sizes = abs(coded)
+        far = (coded < lower) | (coded > upper) | ((sizes < least) & (sizes > 0))
+        sample = np.asfortranarray(sizes[:: len(coded) // _SAMPLE + 1])
+        sized = sample > 0
+        kinds = gaps, far, sized, sized & (sample < self.small_size), sample > self.large_size
+        # Column by column is ten times faster than `axis=0`, which makes integers of the marks.
+        counts = [[np.count_nonzero(column) for column in marks.T] for marks in kinds]
+        return np.logical_or.reduce(far, axis=1), np.array(counts, np.int64)
 
     def warnings(self, counts: ColumnCounts, n_rows: int, names: Sequence[str]) -> list[str]:
         """A sentence for each column that does not look as it did in training."""
-        found = (self._finding(column, counts, n_rows) for column in range(len(names)))
-        named = zip(map(quoted, names), found, strict=True)
+        findings = (self._finding(column, n_rows, *own) for column, own in enumerate(counts.T))
+        named = zip(map(quoted, names), findings, strict=True)
         return [f"Column {name} {finding}" for name, finding in named if finding]
 
-    def _fences(self) -> tuple[Floats, Floats]:
-        """Half the range beyond either end, or less where a smaller unit would not get that far."""
-        margin = self.high / 2 - self.low / 2
-        lower, upper = self.low - margin, self.high + margin
-        # Dividing a positive column by any factor leaves it above zero: go by its logarithm there.
-        with np.errstate(all="ignore"):
-            ratio = self.low / self.high
-            lower = np.where(self.low > 0, np.maximum(lower, self.low * ratio**0.5), lower)
-            upper = np.where(self.high < 0, np.minimum(upper, self.high / ratio**0.5), upper)
-        return lower, upper
+    def _fences(self) -> tuple[Floats, Floats, Floats]:
+        """Half the range beyond either end; and towards zero, half the range of the log sizes."""
+        greatest = np.fmax(-self.low, self.high)
+        margin = self.high / 2 - self.low / 2 + _ROUNDING * greatest
+        least = self.least_size * np.sqrt(self.least_size / greatest) * (1 - _ROUNDING)
+        lower = np.where(self.low > 0, least, self.low - margin)
+        return lower, np.where(self.high < 0, -least, self.high + margin), least
 
-    def _finding(self, column: int, counts: ColumnCounts, n_rows: int) -> str | None:
-        gaps, far, present = counts.gaps[column], counts.far[column], self.present[column]
+    def _finding(
+        self, column: int, n_rows: int, gaps: int, far: int, sized: int, small: int, large: int
+    ) -> str | None:
+        def beyond_chance(count: int, trials: int, chance: float) -> bool:
+            return bdtrc(count - 1, trials, min(chance, 1)) * len(self.low) < _FALSE_ALARM
+
+        rows, known = counted(n_rows, "row"), self.n_sizes[column] + 1
         if gaps > (self.gap_share[column] + 0.5) * n_rows:
+            return f"is empty, or holds a category new to the model, in {gaps:,} of {rows}."
+        if far > (n_rows - gaps) / 4 or beyond_chance(far, n_rows - gaps, max(0.002, 1 / known)):
             return (
-                f"is empty, or holds a category new to the model, in {gaps:,} of {n_rows:,} rows."
+                f"is far from its training values, {self.low[column]:g} to "
+                f"{self.high[column]:g}, in {far:,} of {rows}. Check its unit."
             )
-        # One new value in present + 1 tops all the training values, with nothing amiss.
-        if far > max(0.01, 2 / (present + 1)) * (n_rows - gaps):
-            return (
-                f"is far outside its training range, {self.low[column]:g} to "
-                f"{self.high[column]:g}, in {far:,} of {n_rows:,} rows. Check its unit."
-            )
-        sampled = counts.sampled[column]
-        for side, outside, bound in (
-            ("below", counts.below[column], self.usual_low[column]),
-            ("above", counts.above[column], self.usual_high[column]),
+        for side, count, bound in (
+            ("smaller", small, self.small_size[column]),
+            ("larger", large, self.large_size[column]),
         ):
-            chance = bdtrc(outside - 1, sampled, _TAIL) * 2 * len(self.low)
-            if outside > sampled / 2 and chance < _FALSE_ALARM:
+            # The tail's true share is known only to within a couple of standard errors.
+            if count > sized / 2 and beyond_chance(count, sized, _TAIL + 0.6 / np.sqrt(known)):
                 return (
-                    f"is {side} {bound:g} in {outside / sampled:.0%} of the rows, against at most "
-                    f"{_TAIL:.0%} in training. Check its unit."
+                    f"is {side} in size than {bound:g} in {count / sized:.0%} of its values, "
+                    f"against {_TAIL:.0%} in training. Check its unit."
                 )
         return None
 
 
-def _count_by_column(marks: NDArray[np.bool_]) -> NDArray[np.int64]:
-    # Ten times faster than with `axis=0`, which first converts every mark to an integer.
-    return np.array([np.count_nonzero(column) for column in marks.T], np.int64)
+def _measure(values: Floats) -> list[float]:
+    sizes = abs(values[values != 0])
+    return [*_quantiles(values, [0, 0.5, 1]), *_quantiles(sizes, [0, _TAIL, 1 - _TAIL]), len(sizes)]
+
+
+def _quantiles(values: Floats, shares: list[float]) -> Floats:
+    return np.quantile(values, shares) if len(values) else np.full(len(shares), np.nan)

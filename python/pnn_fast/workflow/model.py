@@ -78,7 +78,7 @@ class TableModel(BaseEstimator):
     array([0, 1, 2])
     >>> in_millimetres = X.assign(**{"petal width (cm)": X["petal width (cm)"] * 10})
     >>> print(*model.assess(in_millimetres).warnings)  # doctest: +ELLIPSIS
-    Column "petal width (cm)" is far outside its training range, 0.1 to 2.5, in ...
+    Column "petal width (cm)" is far from its training values, 0.1 to 2.5, in ...
     """
 
     def __init__(
@@ -237,7 +237,8 @@ def _held_out_temperature(
     """The temperature for a scheme's scores, from copies of it that did not see the rows."""
     classes = encoded(y, len(y), "y")[1]
     folds = deal_folds(rows, classes, groups, _CALIBRATION_FOLDS, np.random.RandomState(0)).folds
-    scores, truth = [], []
+    scores: list[Floats] = []
+    truth: list[Codes] = []
     for fold in range(_CALIBRATION_FOLDS):
         # A class with no row elsewhere stays in training, so that every copy knows all classes.
         held = (folds == fold) & np.isin(classes, classes[folds != fold])

@@ -36,8 +36,8 @@ class Threads:
         first = list(islice(parts, cores))
         share = cores // max(len(first), 1)
         with limited("blas", share), ThreadPoolExecutor(cores) as pool:
-            submit = partial(pool.submit, run_limited, share, job)
-            yield from in_order(submit, chain(first, parts), ahead=2 * cores + 1)
+            run = partial(run_limited, share, job)
+            yield from in_order(partial(pool.submit, run), chain(first, parts), 2 * cores + 1)
 
 
 def in_order(submit: Callable[[Any], Any], parts: Iterable[Any], ahead: int) -> Results:

@@ -38,11 +38,11 @@ class Tally:
     rows_with_gaps: int = 0
     predictions: Counter[Any] = field(default_factory=Counter)
     decisions: Counter[str] = field(default_factory=Counter)
-    columns: ColumnCounts | None = None
+    columns: ColumnCounts | int = 0
 
     def __add__(self, other: Self) -> Self:
         pairs = zip(vars(self).values(), vars(other).values(), strict=True)
-        return type(self)(*(a or b if None in (a, b) else a + b for a, b in pairs))
+        return type(self)(*(ours + theirs for ours, theirs in pairs))
 
 
 @dataclass(frozen=True)
@@ -98,7 +98,7 @@ class Scorer:
 
     def warnings(self, tally: Tally) -> list[str]:
         """A sentence for each column that does not look as it did in training."""
-        if self.profile is None or tally.columns is None:
+        if self.profile is None or isinstance(tally.columns, int):
             return []
         names = self.inputs.schema.features
         return self.profile.warnings(tally.columns, tally.rows - tally.bad_rows, names)
@@ -143,11 +143,9 @@ class Scorer:
         places = zip(rows.tolist(), marks[rows].argmax(axis=1), strict=True)
         return {row: (self.inputs.schema.features[column], reason) for row, column in places}
 
-    def _unusual(
-        self, coded: Floats, gaps: NDArray[np.bool_]
-    ) -> tuple[Floats, ColumnCounts | None]:
+    def _unusual(self, coded: Floats, gaps: NDArray[np.bool_]) -> tuple[Floats, ColumnCounts | int]:
         if self.profile is None or self.novelty is None:
-            return np.full(len(coded), np.nan), None
+            return np.full(len(coded), np.nan), 0
         far, counts = self.profile.check(coded, gaps)
         coded[far] = 0  # Their distance no longer matters, and might overflow.
         return np.where(far | gaps.all(axis=1), 1.0, self.novelty(coded)), counts
