@@ -56,7 +56,7 @@ def with_thousands(table, marks):
 ROWS = [list(LAB), *LAB.to_numpy().tolist()]
 ARFF = (
     "% A remark\n@RELATION lab\n\n@attribute 'Größe' numeric\n@attribute Load real\n"
-    "@attribute Count integer\n@attribute Town string\n@attribute Result{Pass,Fail}\n@DATA\n% It's\n"
+    "@attribute Count integer\n@attribute Town string\n@attribute Result{Pass,Fail}\n@DATA\n%'\n"
 ) + LAB.assign(Town="'" + LAB.Town + "'").to_csv(index=False, header=False, na_rep="?")
 
 WAYS = {
@@ -181,7 +181,7 @@ def test_a_sheet_is_chosen_by_name_by_position_or_by_the_model():
     assert_is_lab(read_table(book, ReadOptions(sheet="Data")))
     assert_is_lab(read_table(book, ReadOptions(sheet="2")))
     assert_is_lab(read_table(book, schema=read_table(upload(CSV)).schema))
-    with pytest.raises(UserError, match='no sheet "dta". Did you mean "data"'):
+    with pytest.raises(UserError, match=r'no sheet "dta"\. Did you mean "data"'):
         read_table(book, ReadOptions(sheet="dta"))
 
 

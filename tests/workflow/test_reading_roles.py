@@ -125,6 +125,13 @@ def test_measurements_that_resemble_ids_are_kept(name, values):
     assert list(read({name: values, "y": Y}).features) == [name]
 
 
+def test_gap_words_depend_on_the_column_and_are_told():
+    words = ["1.5", "None", "NA", "?", "lost", "2.5"]
+    table = read({"x": words, "sign": ["+", "-", "?"] * 2, "y": Y[:6]}, na=("lost",))
+    assert table.features.isna().sum().tolist() == [4, 2]
+    assert 'Read "?", "NA", "None", "lost" as a gap (--na for more such words).' in table.notes
+
+
 def test_each_role_can_be_overridden():
     columns = {"n": range(N), "y": Y, "code": [1, 2, 3] * 20, "a": X, "b": X, "c": ["007"] * N}
     table = read(columns, target="2", feature=("N",), categorical=("code",), drop=("a",), id=("c",))

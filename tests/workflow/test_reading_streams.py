@@ -66,6 +66,12 @@ def test_cells_and_row_numbers_survive_any_cut(rows, delimiter, encoding, line_e
         assert streamed(file) == expected[1:]
 
 
+@pytest.mark.parametrize("last", ["c", '"c"'], ids=["by Arrow", "by the csv module"])
+def test_runs_of_spaces_and_tabs_split_cells_once(last):
+    file = opened(f"x y\n  1   a \n\n2\t b\t\n3 {last}\n")
+    assert streamed(file) == [(2, ["1", "a"]), (4, ["2", "b"]), (5, ["3", "c"])]
+
+
 def test_a_quote_inside_a_cell_is_only_a_character():
     file = opened('size,y\n5" pipe,a\n"two\nlines",b\n6" pipe,a\n')
     assert streamed(file) == [

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
+from itertools import islice
 from typing import Protocol
 
 import numpy as np
@@ -11,6 +12,8 @@ from pnn_fast.workflow.reading.layout import Layout
 from pnn_fast.workflow.reading.numbers import OTHER_MARK, parse_numbers
 from pnn_fast.workflow.reading.sample import Row, is_blank
 from pnn_fast.workflow.reading.text import counted, match_categories, quoted, to_text
+
+BATCH_CELLS = 700_000
 
 
 @dataclass(frozen=True)
@@ -79,22 +82,20 @@ class Piece(Protocol):
         """
 
 
-def batch_of_rows(
+def batches_of_rows(
     layout: Layout, rows: Iterable[Row], columns: Sequence[str] | None, progress: float
 ) -> Iterator[Batch]:
-    """Rows of text as one batch, or none if all are blank."""
+    """Rows of text as batches, without the blank ones."""
     width = len(layout.columns)
-    kept, row_numbers, faults = [], [], {}
-    for number, cells in rows:
-        if is_blank(cells):
-            continue
-        if len(cells) != width:
-            if len(cells) != width + layout.padding or not is_blank(cells[width:]):
-                faults[len(kept)] = f"it has {counted(len(cells), 'cell')} for {width} columns"
-            cells = cells[:width] + [""] * (width - len(cells))
-        kept.append(cells)
-        row_numbers.append(number)
-    if kept:
-        texts = dict(zip(layout.columns, zip(*kept, strict=True), strict=True))
+    filled = (row for row in rows if not is_blank(row[1]))
+    while part := list(islice(filled, max(1, BATCH_CELLS // width))):
+        faults = {}
+        for index, (_, cells) in enumerate(part):
+            if len(cells) != width:
+                if len(cells) != width + layout.padding or not is_blank(cells[width:]):
+                    faults[index] = f"it has {counted(len(cells), 'cell')} for {width} columns"
+                cells[:] = cells[:width] + [""] * (width - len(cells))
+        row_numbers, grid = zip(*part, strict=True)
+        texts = dict(zip(layout.columns, zip(*grid, strict=True), strict=True))
         table = pa.table({c: pa.array(texts[c], pa.string()) for c in columns or layout.columns})
         yield Batch(layout, table, np.array(row_numbers), progress, faults)

@@ -6,6 +6,7 @@ from functools import cached_property
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from pnn_fast.workflow.errors import UserError
 from pnn_fast.workflow.reading.batch import Batch
@@ -19,6 +20,7 @@ from pnn_fast.workflow.reading.text import (
     listed,
     quoted,
     spellings,
+    tidy,
     to_text,
 )
 
@@ -90,7 +92,7 @@ class Column:
 
         A few codes beside a common word (2, 3, 4, "more") are categories.
         """
-        n_numbers, n_words = len(self._numbers), np.count_nonzero(self._parsed[1])
+        n_numbers, n_words = len(self._numbers), int(self._parsed[1].sum())
         if n_words == 0 or n_numbers == 0:
             return n_numbers > 0
         if len(self.distinct_numbers) > (12 if self.is_whole else 5):
@@ -119,7 +121,7 @@ class Column:
     def is_margin(self) -> bool:
         """Whether it is a few remarks beside a table, under no name in its header."""
         nameless = self.batch.layout.header and not self.has_name
-        return nameless and 2 * np.count_nonzero(self.words()[1] >= 0) < len(self.batch)
+        return nameless and 2 * int((self.words()[1] >= 0).sum()) < len(self.batch)
 
     @property
     def is_index(self) -> bool:
@@ -131,14 +133,27 @@ class Column:
         """The column as numbers. A bad cell is an error, which ends with `advice`."""
         values, bad = self._parsed
         if bad.any():
-            first, others = int(bad.argmax()), np.count_nonzero(bad) - 1
+            first, others = int(bad.argmax()), int(bad.sum()) - 1
             reason = self.batch.not_a_number(first, self.name)
             more = f", like {counted(others, 'more cell')}" if others else ""
             raise UserError(
                 f"{self.batch.where(first, self.name)}: {reason}{more}.\n"
                 f"Correct it, or name it as a gap with --na{advice}."
             )
+        if pa.types.is_string(self.batch.cells[self.name].type):
+            percent = pc.match_substring(self.text, "%").to_numpy(zero_copy_only=False)
+            if percent.any() and (bare := ~percent & (abs(values) > 1)).any():
+                raise UserError(
+                    f"{self.batch.where(int(bare.argmax()), self.name)} has no percent sign, but "
+                    "other cells of the column do. Write it in all of them, or in none."
+                )
         return values
+
+    def gaps_written(self, missing: np.ndarray) -> set[str]:
+        """The words, if any, that stand in the `missing` cells."""
+        if not missing.any():
+            return set()
+        return set(map(tidy, self.text.filter(missing).unique().to_pylist())) - {""}
 
     @property
     def names_a_key(self) -> bool:
@@ -155,7 +170,7 @@ class Column:
             count, distinct = len(self._numbers), len(self.distinct_numbers)
         else:
             texts, codes = self.words()
-            count, distinct = np.count_nonzero(codes >= 0), len(texts)
+            count, distinct = int((codes >= 0).sum()), len(texts)
         if _NAMES_AN_ID.fullmatch(name) or _NAMES_A_CASE.fullmatch(name):
             if distinct > min(5, count // 2):  # not an "animal" that is a cat or a dog
                 return "an ID, by its name"

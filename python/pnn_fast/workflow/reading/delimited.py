@@ -21,7 +21,7 @@ import pyarrow.csv
 
 from pnn_fast.workflow.errors import UserError
 from pnn_fast.workflow.reading import limits
-from pnn_fast.workflow.reading.batch import Batch, batch_of_rows
+from pnn_fast.workflow.reading.batch import Batch, batches_of_rows
 from pnn_fast.workflow.reading.dialects import (
     Dialect,
     arff_header,
@@ -164,23 +164,26 @@ class TextPiece:
             yield Batch(layout, cells, lines, block.progress)
         else:
             rows = block.rows(self.dialect, layout.file)
-            yield from batch_of_rows(layout, rows, columns, block.progress)
+            yield from batches_of_rows(layout, rows, columns, block.progress)
 
     def _parse_regular(self, columns: list[str], numbers: Collection[str]) -> pa.Table | None:
         """The cells, if each row is of the right length and not blank."""
-        if not self.dialect.suits_arrow(self.block.data):
+        data = self.dialect.for_arrow(self.block.data)
+        if data is None:
             return None
         padding = [f"\n{index}" for index in range(self.layout.padding)]  # No column is so named.
         for converted in [numbers, ()] if numbers else [()]:
             with suppress(pa.ArrowInvalid):
-                cells = self._parse(columns, padding, converted)
+                cells = self._parse(data, columns, padding, converted)
                 padded = all(pc.all(_is_empty(cells[name])).as_py() for name in padding)
                 cells = cells.select(columns)
                 return cells if padded and not _has_blank(cells) else None
         return None
 
-    def _parse(self, columns: list[str], padding: list[str], numbers: Collection[str]) -> pa.Table:
-        data, marks = self.block.data, self.layout.decimals
+    def _parse(
+        self, data: bytes, columns: list[str], padding: list[str], numbers: Collection[str]
+    ) -> pa.Table:
+        marks = self.layout.decimals
         mark = marks[next(iter(numbers))] if numbers else "."
         types = dict.fromkeys(columns + padding, pa.string())
         types |= {name: pa.float64() for name in numbers if marks[name] == mark}

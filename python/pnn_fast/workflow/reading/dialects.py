@@ -8,6 +8,8 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
+import numpy as np
+
 from pnn_fast.workflow.errors import UserError
 from pnn_fast.workflow.reading.options import ReadOptions
 from pnn_fast.workflow.reading.text import quoted
@@ -68,20 +70,39 @@ class Dialect:
             skipinitialspace=self.spaced,
         )
 
-    def suits_arrow(self, data: bytes) -> bool:
-        """Whether Arrow's parser would split these rows as `reader` does."""
-        return not (self.delimiter == " " or self.arff_quote or (self.spaced and b'"' in data))
+    def for_arrow(self, data: bytes) -> bytes | None:
+        """Rows in a form that Arrow's parser splits as `reader` does, if they have one."""
+        special = b"\"'%\\" if self.arff_quote else b'"' if self.spaced else b""
+        if any(byte in data for byte in special):
+            return None
+        if self.delimiter != " ":
+            return data
+        text = np.frombuffer(data.replace(b"\t", b" "), np.uint8)
+        is_space = text == ord(" ")
+        follows_space = np.append(True, (is_space | (text == ord("\n")))[:-1])
+        return text[~(is_space & follows_space)].tobytes().replace(b" \n", b"\n")
 
     def end_of_rows(self, data: bytes) -> int:
         """The length of the whole rows at the start of `data`."""
-        if self.arff_quote or b'"' not in data:
-            return data.rfind(b"\n") + 1
+        end = data.rfind(b"\n") + 1
+        if self.arff_quote or b'"' not in data or self._quotes_pair_up(memoryview(data)[:end]):
+            return end
         # A quote is special only at the start of a cell: 5" is five inches.
         gap = " \t" if self.delimiter == " " else re.escape(self.delimiter)
         starts = rf"(?<![^{gap}\n{' ' * self.spaced}])"
-        quote = rf'{starts}"[^"]*+(?:""[^"]*+)*+"|(?!{starts})"'
+        one_line = r'"[^"\n]*+(?:""[^"\n]*+)*+"'
+        # A quote left open would swallow rows up to the next one, which seldom ends its cell.
+        many_lines = rf'"[^"]*+(?:""[^"]*+)*+"(?= *[{gap}\n])'
+        quote = rf'{starts}(?:{one_line}|{many_lines})|(?!{starts})"'
         rows = re.match(rf'(?:[^"\n]*+(?:(?:{quote})[^"\n]*+)*+\n)*+'.encode(), data)
         return rows.end() if rows else 0
+
+    def _quotes_pair_up(self, lines: memoryview) -> bool:
+        """Whether each quoted cell closes on its own line: a quick test that most files pass."""
+        text = np.frombuffer(lines, np.uint8)
+        quotes, ends = np.flatnonzero(text == ord('"')), np.flatnonzero(text == ord("\n"))
+        opens_a_cell = np.isin(text[quotes[::2] - 1], list(f'{self.delimiter}\n"'.encode()))
+        return bool(opens_a_cell.all() and not (np.searchsorted(quotes, ends) % 2).any())
 
 
 def find_dialect(text: str, options: ReadOptions) -> tuple[Dialect, int]:

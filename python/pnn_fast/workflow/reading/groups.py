@@ -1,6 +1,7 @@
 """Rows that come from one patient or batch, and so must stay on one side of every split."""
 
 import re
+import shlex
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
@@ -23,9 +24,10 @@ class Key:
 
     @property
     def advice(self) -> str:
-        option = f"--group {quoted(self.column)}"
+        shown = shlex.quote(self.column) if self.column.isprintable() else "COLUMN"
+        option = f"--group {shown}"
         if self.pattern:
-            option += f" --group-pattern '{self.pattern}'"
+            option += f" --group-pattern {shlex.quote(self.pattern)}"
         return (
             f"{quoted(self.column)} seems to put the rows in {self.n_groups:,} groups, such as "
             f"patients or batches. If so, scores may be too high until you pass {option}."

@@ -10,14 +10,13 @@ import pyarrow.parquet as pq
 
 from pnn_fast.workflow.errors import UserError
 from pnn_fast.workflow.reading import limits
-from pnn_fast.workflow.reading.batch import Batch
+from pnn_fast.workflow.reading.batch import BATCH_CELLS, Batch
 from pnn_fast.workflow.reading.layout import Layout, name_columns
 from pnn_fast.workflow.reading.options import ReadOptions, Schema, Source, Upload
 from pnn_fast.workflow.reading.sample import SAMPLE_ROWS, Sample
 from pnn_fast.workflow.reading.sources import Opened, blaming, name_of
 from pnn_fast.workflow.reading.text import listed, to_text
 
-_BATCH_CELLS = 700_000
 _PIECE_ROWS = 50_000  # Small row groups are joined up to this.
 
 
@@ -37,6 +36,11 @@ def _is_text(kind: pa.DataType) -> bool:
 def _is_plain(kind: pa.DataType) -> bool:
     types = pa.types
     return _is_text(kind) or types.is_primitive(kind) or types.is_decimal(kind) or kind == pa.null()
+
+
+def _usable(cells: pa.Array) -> pa.Array:
+    """Few of Arrow's functions take string views."""
+    return cells.cast(pa.string()) if cells.type == pa.string_view() else cells
 
 
 def open_parquet(source: Source, options: ReadOptions, schema: Schema | None) -> Opened:
@@ -92,13 +96,13 @@ class ParquetPiece:
         done = self.rows_before
         with _open(self.source) as parquet:
             for part in parquet.iter_batches(
-                max(256, _BATCH_CELLS // len(stored)),
+                max(256, BATCH_CELLS // len(stored)),
                 list(self.row_groups),
                 list(stored.values()),
                 use_threads=False,
             ):
                 part.validate(full=True)  # Nothing else checks that its text is UTF-8.
-                cells = pa.table({name: part[field] for name, field in stored.items()})
+                cells = pa.table({name: _usable(part[field]) for name, field in stored.items()})
                 rows = np.arange(done + 1, done + len(cells) + 1)
                 done += len(cells)
                 yield Batch(self.layout, cells, rows, done / max(done, self.rows_in_file))

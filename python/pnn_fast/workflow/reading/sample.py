@@ -52,10 +52,10 @@ class Sample:
         for number, cells in rows:
             if number > self.options.skip_rows and not is_blank(cells):
                 limits.COLUMNS.check(len(cells), self.file)
-                yield number, cells
                 count, width = count + 1, max(width, len(cells))
-                if count >= SAMPLE_ROWS or (count >= TOP and count * width > _SAMPLE_CELLS):
+                if count > SAMPLE_ROWS or (count > TOP and count * width > _SAMPLE_CELLS):
                     return
+                yield number, cells
 
     def usual_length(self, start: int) -> int:
         """How many cells the rows have, from this one on."""

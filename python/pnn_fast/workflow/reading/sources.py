@@ -33,10 +33,11 @@ def open_bytes(source: Source) -> BinaryIO:
 @contextmanager
 def blaming(file: str, *errors: type[BaseException], kind: str = "") -> Iterator[None]:
     """Report these errors of a library, and the system's, as faults of the file."""
+    errors = (OSError, *errors)
     try:
         yield
     except UserError:
         raise
-    except (OSError, *errors) as error:
+    except errors as error:
         cause = getattr(error, "strerror", None) or ascii(str(error)[:200].strip())[1:-1]
         raise UserError(f"{file} cannot be read{kind and ' as ' + kind}: {cause}") from error

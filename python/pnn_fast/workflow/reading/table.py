@@ -133,16 +133,14 @@ class Table:
             role = "group" if name == self.group else "id" if name in self._ids else "ignored"
             return {"name": name, "role": role, "kind": "", "gaps": 0, "detail": self.ignored[name]}
         if name == self.target:
-            role, values, gaps = "target", self.y, 0
-            categories = [str(label) for label in self.classes]
+            role, values = "target", pd.Series(self.y, dtype="category" if self.classes else None)
         else:
             role, values = "feature", self.features[name]
-            gaps = int(values.isna().sum())
-            categories = list(values.cat.categories) if values.dtype == "category" else []
-        kind = "category" if categories else "number"
-        detail = listed(categories) or (
-            f"{values.min():g} to {values.max():g}" * (gaps < len(values))
-        )
+        if values.dtype == "category":
+            kind, detail = "category", listed([str(text) for text in values.cat.categories])
+        else:
+            kind, detail = "number", f"{values.min():g} to {values.max():g}"
+        gaps = int(values.isna().sum())
         return {"name": name, "role": role, "kind": kind, "gaps": gaps, "detail": detail}
 
 
@@ -200,6 +198,9 @@ def read_table(
         else _categories(columns[name], options, notes)
         for name in roles.features
     }
+    gaps = set().union(*(columns[n].gaps_written(pd.isna(v)) for n, v in features.items()))
+    if gaps:
+        notes.append(f"Read {listed(sorted(gaps))} as a gap (--na for more such words).")
     notes += [f"Left out {quoted(name)}: {why}." for name, why in roles.ignored.items()]
 
     groups, keys = None, []

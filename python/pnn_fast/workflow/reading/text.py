@@ -4,6 +4,7 @@ import re
 import unicodedata
 from collections.abc import Iterable, Sequence
 from difflib import get_close_matches
+from typing import TypeAlias
 
 import numpy as np
 import pyarrow as pa
@@ -11,7 +12,7 @@ import pyarrow.compute as pc
 
 from pnn_fast.workflow.errors import UserError
 
-Cells = pa.Array | pa.ChunkedArray
+Cells: TypeAlias = pa.Array | pa.ChunkedArray
 
 # Words for a gap, in lower case. The more a column's real values could look like one, the fewer.
 _SHEET_ERRORS = {"#n/a", "#div/0!", "#value!", "#ref!", "#num!", "#name?", "#null!"}
@@ -26,8 +27,9 @@ _WHOLE_NUMBER = re.compile(r"^(-?\d+)[.,]0{1,2}$")
 def to_text(cells: Cells) -> pa.Array:
     """Cells of any plain type as text. Text stays as it is, and a null becomes empty."""
     if pa.types.is_floating(cells.type):  # Arrow would write a long ID as 1.2e+15.
-        whole = pc.and_(pc.equal(pc.floor(cells), cells), pc.less(pc.abs(cells), 1e18))
-        digits = pc.if_else(whole, cells, None).cast(pa.int64()).cast(pa.string())
+        wide = cells.cast(pa.float64())
+        whole = pc.and_(pc.equal(pc.floor(wide), wide), pc.less(pc.abs(wide), 1e18))
+        digits = pc.if_else(whole, wide, None).cast(pa.int64()).cast(pa.string())
         cells = pc.coalesce(digits, cells.cast(pa.string()))
     text = cells.cast(pa.string()).fill_null("")
     return text.combine_chunks() if isinstance(text, pa.ChunkedArray) else text

@@ -13,14 +13,13 @@ import python_calamine as calamine
 
 from pnn_fast.workflow.errors import UserError
 from pnn_fast.workflow.reading import limits
-from pnn_fast.workflow.reading.batch import Batch, batch_of_rows
+from pnn_fast.workflow.reading.batch import BATCH_CELLS, Batch, batches_of_rows
 from pnn_fast.workflow.reading.layout import Layout, find_layout
 from pnn_fast.workflow.reading.options import ReadOptions, Schema, Source
 from pnn_fast.workflow.reading.sample import Sample
 from pnn_fast.workflow.reading.sources import Opened, blaming, name_of, open_bytes
 from pnn_fast.workflow.reading.text import find_column, fold, listed, quoted
 
-_PIECE_CELLS = 500_000
 _ZIP_ERRORS = (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, ValueError)
 _FILLED_CELL = re.compile(rb"""<(?:\w+:)?c\s[^<>]*?\br=["']([A-Z]+)(\d{1,12})["'][^<>]*(?<!/)>""")
 
@@ -52,7 +51,7 @@ def open_workbook(source: Source, options: ReadOptions, schema: Schema | None) -
 
     def pieces(layout: Layout) -> Iterator[SheetPiece]:
         data = [(number, cells) for number, cells in rows if number >= layout.first_row]
-        step = max(1, _PIECE_CELLS // len(layout.columns))
+        step = max(1, BATCH_CELLS // len(layout.columns))
         for start in range(0, len(data), step):
             yield SheetPiece(layout, data[start : start + step], min(1, (start + step) / len(data)))
 
@@ -138,4 +137,4 @@ class SheetPiece:
     ) -> Iterator[Batch]:
         marks = list(self.layout.decimals.values())
         rows = ((number, list(map(_text, cells, marks))) for number, cells in self.rows)
-        return batch_of_rows(self.layout, rows, columns, self.progress)
+        return batches_of_rows(self.layout, rows, columns, self.progress)

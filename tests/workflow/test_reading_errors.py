@@ -1,0 +1,157 @@
+"""A file that cannot be read, or not in only one way, gets a short message with the cause."""
+
+import gzip
+import io
+import json
+import zipfile
+from contextlib import suppress
+
+import openpyxl
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from pnn_fast.workflow.errors import UserError
+from pnn_fast.workflow.reading import ReadOptions, Upload, delimited, limits, read_table
+
+GOOD = "mass,batch,result\n" + "".join(f"{i}.5,B{i % 4},{'ab'[i % 2]}\n" for i in range(30))
+
+
+def read(content, **options):
+    data = content.encode() if isinstance(content, str) else content
+    return read_table(Upload("lab.csv", data), ReadOptions(**options))
+
+
+def parquet(**columns):
+    buffer = io.BytesIO()
+    pq.write_table(pa.table(columns), buffer)
+    return buffer.getvalue()
+
+
+def workbook(**cells):
+    book, buffer = openpyxl.Workbook(), io.BytesIO()
+    for place, value in cells.items():
+        book.active[place] = value
+    book.save(buffer)
+    return buffer.getvalue()
+
+
+def zipped(data):
+    buffer = io.BytesIO()
+    with zipfile.ZipFile(buffer, "w", zipfile.ZIP_DEFLATED) as archive:
+        archive.writestr("part.xml", data)
+    return buffer.getvalue()
+
+
+MISTAKES = [
+    ("", {}, "lab.csv is empty"),
+    (" \n,,\n", {}, "lab.csv is empty"),
+    (workbook(), {}, "lab.csv is empty"),
+    ("mass,result\n", {}, "no rows of data"),
+    ("mass\n1\n2\n", {}, "has one column"),
+    ("x,y\n1,a\n2,a\n", {}, 'column "y" has only one class, "a"'),
+    ("x,y\n1,\n2,?\n", {}, 'column "y" is empty'),
+    ("id,y\n1,a\n2,b\n", {}, "no column to learn from"),
+    (GOOD, {"target": "reslt"}, '--target: There is no column "reslt". Did you mean "result"?'),
+    (GOOD, {"drop": ("9",)}, '--drop: There is no column "9". Found "mass", "batch", "result"'),
+    (GOOD, {"target": "3", "id": ("3",)}, "named by both --target and --id"),
+    (GOOD, {"task": "regression"}, 'row 2, column "result": "a" is not a number, like 29 more'),
+    (GOOD, {"encoding": "hex"}, 'no encoding "hex"'),
+    (GOOD, {"delimiter": "ab"}, "one character"),
+    (GOOD, {"decimal": ";"}, "--decimal is"),
+    (GOOD, {"group_pattern": "B"}, "needs --group"),
+    (GOOD, {"group": "batch", "group_pattern": "("}, "not a regular expression"),
+    (GOOD, {"group": "batch", "group_pattern": "B"}, "every row in one group"),
+    (GOOD, {"group": "batch", "group_pattern": "[012]"}, 'row 5, column "batch": "B3" does not'),
+    (GOOD + "1,,a\n", {"group": "batch"}, 'row 32, column "batch" names no group'),
+    ("Title\n\n" + GOOD.replace("\n7.5", "\nlow"), {}, 'row 11, column "mass": "low" is not a'),
+    (GOOD.replace("\n7.5", "\n\x1b[2J"), {}, r'"\x1b[2J" is not a number'),
+    (GOOD.replace("\n7.5", '\n"7,5"'), {}, 'not a number when the decimal mark is "."'),
+    (GOOD.replace(".5,", ".5 mg,"), {}, 'column "mass" has units in its cells, like "0.5 mg"'),
+    (GOOD.replace("\n7.5", "\n7,5"), {}, "row 9: it has 4 cells for 3 columns"),
+    ("x,y\n5%,a\n12,b\n", {}, 'row 3, column "x" has no percent sign'),
+    (GOOD[:-6], {}, "row 31: it has 1 cell for 3 columns"),
+    ("x,y\n1,5,2,5\n1,7,3,5\n2,5,2,1\n", {}, "row 2: it has 4 cells for 2 columns"),
+    (GOOD + '1,B1,"a\n2,B1,b\n', {}, "row 32: a quote is opened and never closed"),
+    (GOOD + '1,B1,"a\n2,B1,b\n3,B1,"a"\n', {}, "row 32: a quote is opened and never closed"),
+    ("x;y\n900;a\n1.250;b\n", {}, 'row 3, column "x": "1.250" may have a decimal or a thousands'),
+    ("x\ty\n900\ta\n1,250\tb\n", {}, "may have a decimal or a thousands"),
+    ("x,y\n" + "".join(f"1,note {i}\n" for i in range(30)), {}, "does not hold classes"),
+    (b"x,y\n1,\xe9\n", {"encoding": "utf-8"}, "not all utf-8 text"),
+    (gzip.compress(GOOD.encode())[:-20], {}, "lab.csv cannot be read"),
+    (parquet(x=[1, 2])[:-9], {}, "cannot be read as Parquet"),
+    (workbook(A1=1)[:-99], {}, "cannot be read as a workbook"),
+    (zipped(GOOD), {}, "cannot be read as a workbook"),
+    ("@relation r\n@attribute x real\n@data\n{0 1}\n", {}, "sparse ARFF"),
+    ("1," * 25_001, {}, "more than 25,000 columns"),
+    (workbook(A1=1, XFD1048576=2), {}, "more than 20,000,000 cells in a sheet"),
+    ("x,y\n" + "".join(f"c{i // 3},{i % 2}\n" for i in range(3003)), {}, "1,000 categories"),
+]
+
+
+@pytest.mark.parametrize(("content", "options", "cause"), MISTAKES, ids=[m[2] for m in MISTAKES])
+def test_a_mistake_is_named_in_two_lines_at_most(content, options, cause):
+    with pytest.raises(UserError) as caught:
+        read(content, **options)
+    assert cause in str(caught.value)
+    assert len(str(caught.value).splitlines()) <= 2
+
+
+def test_a_missing_file_or_a_folder_is_a_mistake(tmp_path):
+    for path in tmp_path / "absent.csv", tmp_path:
+        with pytest.raises(UserError, match="cannot be read"):
+            read_table(path)
+
+
+@pytest.mark.parametrize(
+    ("limit", "content"),
+    [
+        ("CELLS", GOOD),
+        ("CELLS", parquet(x=range(30), y=range(30))),
+        ("BYTES", gzip.compress(GOOD.encode())),
+        ("WORKBOOK_BYTES", zipped(" " * 1000)),
+        ("ROW_BYTES", 'x,y\n1,"' + "a\n" * 100),
+    ],
+    ids=lambda value: value if value in vars(limits) else "",
+)
+def test_a_table_past_a_limit_is_refused_before_it_is_parsed(limit, content, monkeypatch):
+    monkeypatch.setattr(limits, limit, getattr(limits, limit)._replace(most=50))
+    monkeypatch.delattr(delimited.TextPiece, "batches")
+    with pytest.raises(UserError, match="has more than 50 "):
+        read(content)
+
+
+def test_parquet_types_that_are_rare_in_tables_are_read_or_skipped():
+    half = pa.array([1.5, 2.0, None], pa.float16())
+    table = read(parquet(x=half, tags=[[1], [], [2]], ok=[True, False, None], y=[*"aba"]))
+    assert table.cells.to_dict("list") == {
+        "x": ["1.5", "2", ""],
+        "ok": ["true", "false", ""],
+        "y": [*"aba"],
+    }
+    assert table.schema.numeric == ("x",)
+    assert table.notes[0] == 'Skipped "tags": neither numbers nor text.'
+
+
+def test_rows_of_parquet_string_views_can_be_set_aside():
+    labels = pa.array(["a", None, "b"], pa.string_view())
+    assert read(parquet(x=[1.5, 2.5, 3.5], y=labels)).set_aside == {"no label": [2]}
+
+
+def test_an_empty_column_that_is_asked_for_can_be_described():
+    summary = read("x,y\n,a\n,b\n", feature=("x",)).summary()
+    assert summary["columns"][0]["gaps"] == 2
+
+
+PARTS = [*"\"',;\t\n\n\n #%\0é", "1", "2", "1.234", "1e308", "NA", "a", "b", "id", "Total", "1,a\n"]
+
+
+@settings(max_examples=150)
+@given(st.sampled_from(["", "x,y\n1,a\n2,b\n"]), st.lists(st.sampled_from(PARTS), max_size=25))
+def test_any_text_gives_a_table_or_a_message(start, parts):
+    with suppress(UserError):
+        table = read(start + "".join(parts))
+        assert len(table.features) == len(table.y) == len(table.rows)
+        json.dumps(table.summary(), allow_nan=False)
