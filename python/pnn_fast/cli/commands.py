@@ -7,6 +7,7 @@ from argparse import Namespace
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import fields, replace
+from io import BytesIO
 from pathlib import Path
 from typing import Any
 
@@ -18,7 +19,7 @@ from pnn_fast.atomic import replacing
 from pnn_fast.cli import results, terminal
 from pnn_fast.workflow.errors import UserError
 from pnn_fast.workflow.folders import check_not_replaced, find_sources
-from pnn_fast.workflow.reading import ReadOptions, Source, Table, find_column, open_table
+from pnn_fast.workflow.reading import ReadOptions, Source, Table, Upload, find_column, open_table
 
 _COLUMN_LISTS = ("id", "drop", "feature", "categorical")
 
@@ -37,6 +38,10 @@ def compare(args: Namespace) -> None:
             html = workflow.report(comparison, command, files=_inputs(args), progress=progress)
             page.write_text(html, encoding="utf-8")
     results.show_comparison(comparison, [args.report], as_json=args.json)
+    if not args.json:
+        chosen = replace(plan, schemes=(comparison.best,))
+        command = workflow.command_line("train", args.file, options, chosen, "-o", "model.pnn")
+        results.show_next(f"To fit {comparison.best} to all rows and save it:", command)
 
 
 def train(args: Namespace) -> None:
@@ -45,13 +50,12 @@ def train(args: Namespace) -> None:
         table, test = _tables(args, options)
         model, comparison = workflow.train(table, plan, test=test, progress=progress)
         assert file
-        with file.open("wb") as stream:
-            pnn_fast.save_model(model, stream)
+        pnn_fast.save_model(model, saved := BytesIO())
+        file.write_bytes(saved.getbuffer())
         if page:
             command = _command(args, options, comparison.plan, "-o", args.output)
-            html = workflow.report(
-                comparison, command, model=model, files=_inputs(args), progress=progress
-            )
+            files = [*_inputs(args), Upload(Path(args.output).name, saved.getvalue())]
+            html = workflow.report(comparison, command, model=model, files=files, progress=progress)
             page.write_text(html, encoding="utf-8")
     results.show_comparison(comparison, [args.output, args.report], as_json=args.json, model=model)
 
@@ -142,7 +146,7 @@ def _tables(args: Namespace, options: ReadOptions) -> tuple[Table, Table | None]
     return table, workflow.read_table(args.test, options, table.schema) if args.test else None
 
 
-def _inputs(args: Namespace) -> list[str]:
+def _inputs(args: Namespace) -> list[Source]:
     return [path for path in (args.file, args.test) if path]
 
 

@@ -104,6 +104,11 @@ def show_scored(summary: Summary, output: str) -> None:
     say(*(f"Warning: {warning}" for warning in summary.warnings), error=True)
 
 
+def show_next(purpose: str, command: str) -> None:
+    say("", purpose)
+    say(f"  {command}", wrap=False)
+
+
 def _introduce(table: Table) -> None:
     kind = f"{len(table.classes):,} classes" if table.classes else "a quantity"
     say(

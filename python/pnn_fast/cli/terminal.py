@@ -45,10 +45,12 @@ def run(command: Callable[[], None]) -> int:
     return 0
 
 
-def say(*lines: str, error: bool = False, style: str | None = None) -> None:
+def say(*lines: str, error: bool = False, style: str | None = None, wrap: bool = True) -> None:
     console = _console(error=error)
     for line in lines:
-        console.print(_plain(line, console), style=style, soft_wrap=not console.is_terminal)
+        console.print(
+            _plain(line, console), style=style, soft_wrap=not (wrap and console.is_terminal)
+        )
 
 
 def show(frame: pd.DataFrame, *, figures: bool = True) -> None:

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from pnn_fast.functions.checks import Codes, Floats
 from pnn_fast.workflow.decisions import held_out_decisions
 from pnn_fast.workflow.errors import UserError
-from pnn_fast.workflow.holdout import Holdout, hold_out, targets
+from pnn_fast.workflow.holdout import Holdout, hold_out, sampled, targets
 from pnn_fast.workflow.metrics import (
     Bootstrap,
     ClassScorer,
@@ -188,7 +188,7 @@ def fitted(name: str, table: Table, plan: Plan, rows: Codes | None = None) -> Ta
     groups = None if table.groups is None else table.groups[chosen]
     try:
         return model.fit(table.features.iloc[chosen], table.y[chosen], groups, table.schema)
-    except (ValueError, TypeError) as error:
+    except (ValueError, TypeError, MemoryError) as error:
         raise UserError(f"{name} could not be fitted to {table.name}: {error}") from error
 
 
@@ -215,13 +215,14 @@ def _tried(
         seconds += time.perf_counter() - start
         parts.append(answers(models[-1], features.iloc[share], held.classes))
     predicted, probas = zip(*parts, strict=True)
-    own = np.random.default_rng(plan.seed).permutation(held.folds[0][0])[:_TRAINING_SAMPLE]
+    own, truth = held.folds[0][0], targets(table)
+    own = own[sampled(truth[own], _TRAINING_SAMPLE, np.random.default_rng(plan.seed))]
     recalled, _ = answers(models[0], table.features.iloc[own], held.classes)
     return Trial(
         name,
         np.concatenate(predicted),
         np.concatenate(probas) if held.classes else None,
-        plain_scores(scorer, targets(table)[own], recalled),
+        plain_scores(scorer, truth[own], recalled),
         seconds / len(models),
         models,
     )

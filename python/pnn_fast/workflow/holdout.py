@@ -94,6 +94,16 @@ def targets(table: Table) -> NDArray[Any]:
     return pd.Index(list(table.classes)).get_indexer(table.y) if table.classes else table.y
 
 
+def sampled(truth: NDArray[Any], size: int, rng: np.random.Generator) -> Codes:
+    """At most `size` random positions, with every class in proportion and none left out."""
+    order = rng.permutation(len(truth))
+    if truth.dtype.kind == "i":
+        codes = pd.Series(truth[order])
+        turns = codes.groupby(codes).cumcount() / np.bincount(truth)[codes]
+        order = order[np.argsort(turns.to_numpy(), kind="stable")]
+    return np.sort(order[:size])
+
+
 def dealt(table: Table, plan: Plan) -> Folds:
     """Each row's fold and group. Without groups, copies of a row are one group."""
     ranks = [pd.factorize(column, sort=True)[0] for _, column in table.features.items()]

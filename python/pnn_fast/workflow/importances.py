@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 
 from pnn_fast.workflow.comparison import Comparison, Progress, answers, silent
+from pnn_fast.workflow.holdout import sampled
 from pnn_fast.workflow.metrics import merit, plain_scores
 
 MAX_COLUMNS = 200
@@ -26,7 +27,7 @@ def importance(
     if features.shape[1] > MAX_COLUMNS:
         return None
     rng = np.random.default_rng(comparison.plan.seed)
-    rows = rng.permutation(len(features))[:_MAX_ROWS]
+    rows = sampled(held.truth, _MAX_ROWS, rng)
     # Each row once for every shuffle, with the row that lends it a value.
     borrowers = np.tile(rows, _SHUFFLES)
     lenders = np.concatenate(

@@ -26,6 +26,7 @@ TITLES = {
     "mae": "mean absolute error",
 }
 RESAMPLES = 1000
+_BLOCK_CELLS = 1_000_000
 _TAILS = (0.025, 0.975)
 _Z = 1.96
 
@@ -50,12 +51,13 @@ def merit(metric: str, value: Any) -> Any:
     return -value if metric == "mae" else value
 
 
-def wilson(share: float, count: float) -> Estimate:
-    """Wilson's interval for a share of `count` rows."""
-    pull = _Z**2 / count
-    centre = (share + pull / 2) / (1 + pull)
-    reach = np.sqrt(pull * share * (1 - share) + pull**2 / 4) / (1 + pull)
-    return Estimate(float(share), float(max(centre - reach, 0)), float(min(centre + reach, 1)))
+def share_of(flags: NDArray[np.bool_], units: Codes) -> Estimate:
+    """The share of true flags. Rows that agree within their `units` count as fewer."""
+    share = flags.mean()
+    excess = (np.bincount(units, flags - share) ** 2).sum() / ((flags - share) ** 2).sum().clip(
+        1e-9
+    )
+    return _wilson(share, len(flags) / max(excess, 1))
 
 
 @dataclass(frozen=True)
@@ -84,7 +86,7 @@ class ClassScorer:
         found = {}
         for metric, (_, counts, shares) in self._terms(sums).items():
             value = min(float(values[metric]), 1.0)
-            plain = wilson(value, 1 / (shares**2 / np.maximum(counts, 1)).sum())
+            plain = _wilson(value, 1 / (shares**2 / np.maximum(counts, 1)).sum())
             low, high = np.quantile(spreads[metric], _TAILS).tolist()
             found[metric] = Estimate(value, min(low, plain.low), max(high, plain.high))
         return found
@@ -157,13 +159,16 @@ class Bootstrap:
         n_units, n_schemes = units.max() + 1, len(predictions)
         membership = sparse.eye_array(n_units, format="csr")[units].T
         by_row = sparse.hstack([scorer.tallies(truth, each) for each in predictions.values()])
-        tallies = (membership @ by_row).T.tocsr()
+        tallies = membership @ by_row
         rng = np.random.default_rng(seed)
-        drawn, left_out = np.empty((2, RESAMPLES, tallies.shape[0]))
-        for index in range(RESAMPLES):
-            weights = np.bincount(rng.integers(n_units, size=n_units), minlength=n_units)
-            drawn[index], left_out[index] = tallies @ weights, tallies @ (weights == 0)
-        self._sums = tallies.sum(axis=1).reshape(n_schemes, -1)
+        drawn, left_out = np.empty((2, RESAMPLES, tallies.shape[1]))
+        block = max(1, _BLOCK_CELLS // n_units)
+        for start in range(0, RESAMPLES, block):
+            draws = rng.integers(n_units, size=(min(block, RESAMPLES - start), n_units))
+            weights = np.array([np.bincount(draw, minlength=n_units) for draw in draws])
+            drawn[start : start + block] = weights @ tallies
+            left_out[start : start + block] = (weights == 0) @ tallies
+        self._sums = tallies.sum(axis=0).reshape(n_schemes, -1)
         self._drawn = drawn.reshape(RESAMPLES, n_schemes, -1)
         self._left_out = left_out.reshape(RESAMPLES, n_schemes, -1)
 
@@ -195,6 +200,14 @@ class Bootstrap:
     def _merits(self, names: list[str], metric: str) -> Floats:
         drawn = self._drawn[:, [self._names.index(name) for name in names]]
         return merit(metric, self._scorer.scores(drawn)[metric])
+
+
+def _wilson(share: float, count: float) -> Estimate:
+    """Wilson's interval for a share of `count` rows."""
+    pull = _Z**2 / count
+    centre = (share + pull / 2) / (1 + pull)
+    reach = np.sqrt(pull * share * (1 - share) + pull**2 / 4) / (1 + pull)
+    return Estimate(float(share), float(max(centre - reach, 0)), float(min(centre + reach, 1)))
 
 
 def _ratio(top: Floats, bottom: Floats) -> Floats:

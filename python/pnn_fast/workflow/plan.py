@@ -140,6 +140,7 @@ def class_position(table: Table, label: str) -> int:
 def command_line(verb: str, file: str, options: ReadOptions, plan: Plan, *more: str) -> str:
     """The `pnn-fast` command that repeats a run, quoted for a POSIX shell."""
     schemes = ["--scheme" if verb == "train" else "--schemes", ",".join(plan.schemes)]
+    file = f"./{file}" if file.startswith("-") else file
     words = ["pnn-fast", verb, file, *_options(options), *(schemes if plan.schemes else [])]
     for name, value in plan.params.items():
         words += ["--set", f"{name}={value if isinstance(value, str) else json.dumps(value)}"]
@@ -155,4 +156,7 @@ def _options(choices: ReadOptions | Plan, skip: tuple[str, ...] = ()) -> Iterato
             yield f"--{name}" if value else f"--no-{name}"
         else:
             for each in value if isinstance(value, tuple) else [value]:
-                yield from (f"--{name}", str(each))
+                # By itself, a value such as -999x would be taken for an option.
+                yield from (
+                    [f"--{name}={each}"] if str(each)[:1] == "-" else [f"--{name}", str(each)]
+                )

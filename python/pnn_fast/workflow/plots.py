@@ -15,7 +15,7 @@ from sklearn.metrics import auc, roc_curve
 from pnn_fast.functions.checks import Floats
 from pnn_fast.functions.sweep_display import SigmaSweepDisplay
 from pnn_fast.workflow.comparison import BASELINE, Comparison
-from pnn_fast.workflow.metrics import TITLES, wilson
+from pnn_fast.workflow.metrics import TITLES, share_of
 from pnn_fast.workflow.plan import class_position
 from pnn_fast.workflow.sweeping import Sweep
 from pnn_fast.workflow.wording import heading
@@ -109,7 +109,7 @@ def calibration_plot(comparison: Comparison, name: str | None = None) -> Figure:
     n_bins = 10 if len(stated) >= 500 else 5
     bins = np.minimum(stated * n_bins, n_bins - 1).astype(int)
     for own in bins == np.unique(bins)[:, None]:
-        share, mean = wilson(happened[own].mean(), own.sum()), stated[own].mean()
+        share, mean = share_of(happened[own], held.units[own]), stated[own].mean()
         ax.vlines(mean, share.low, share.high, _PALE, linewidth=2)
         ax.plot(mean, share.value, "o", color=_INK)
     return figure
@@ -156,7 +156,8 @@ def sweep_plot(sweep: Sweep, metrics: Iterable[str] | None = None) -> Figure:
         if sweep.table.classes:
             ax.yaxis.set_major_formatter(PercentFormatter(1))
         else:
-            ax.semilogx("sigma", metric, data=sweep.curves.sort_values("sigma"), color=_INK)
+            curve = sweep.curves.sort_values("sigma")
+            ax.semilogx(curve["sigma"], curve[metric], color=_INK)
             ax.set(xlabel="sigma", ylabel=heading(metric))
         ax.xaxis.set_major_formatter("{x:g}")
     return figure

@@ -25,6 +25,8 @@ from pnn_fast.workflow.model import TableModel
 from pnn_fast.workflow.reading import Source, Table, Upload
 from pnn_fast.workflow.sweeping import Sweep, sweep
 
+_SOFTWARE = f"pnn-fast {__version__}, scikit-learn {sklearn.__version__}, NumPy {np.__version__}"
+
 
 def report(
     comparison: Comparison,
@@ -93,7 +95,7 @@ def _page(template: str, table: Table, command: str, files: Sequence[Source], **
         command=command,
         digests=[digest for file in files if (digest := _digest(file))],
         made=f"{datetime.now().astimezone():%Y-%m-%d %H:%M %Z}",
-        software=f"pnn-fast {__version__}, scikit-learn {sklearn.__version__}, NumPy {np.__version__}",
+        software=_SOFTWARE,
         plots=plots,
         wording=wording,
         titles=TITLES,

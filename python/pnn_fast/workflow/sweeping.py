@@ -14,7 +14,7 @@ from pnn_fast.functions.checks import Floats
 from pnn_fast.functions.sweep import sigma_sweep
 from pnn_fast.workflow.comparison import Progress, silent
 from pnn_fast.workflow.errors import UserError
-from pnn_fast.workflow.holdout import Holdout, dealt, hold_out, targets
+from pnn_fast.workflow.holdout import Holdout, dealt, hold_out, sampled, targets
 from pnn_fast.workflow.metrics import NumberScorer, plain_scores
 from pnn_fast.workflow.plan import Plan, class_position
 from pnn_fast.workflow.reading import Table
@@ -72,7 +72,7 @@ def sweep(
     scaler = ColumnScaler("minmax", keep_gaps=True).fit(rows)
     rows, truth = scaler.transform(rows), targets(table)
     queries = scaler.transform(encoder.transform(held.features))
-    kept = np.sort(np.random.default_rng(plan.seed).permutation(len(rows))[:_MAX_PATTERNS])
+    kept = sampled(truth, _MAX_PATTERNS, np.random.default_rng(plan.seed))
 
     protocol = held.protocol
     if not table.classes:

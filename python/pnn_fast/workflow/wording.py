@@ -9,7 +9,7 @@ import pandas as pd
 
 from pnn_fast.workflow.comparison import BASELINE, Comparison
 from pnn_fast.workflow.decisions import DECISIONS, FAIL, PASS, REVIEW
-from pnn_fast.workflow.metrics import TITLES, Estimate, formatted, wilson
+from pnn_fast.workflow.metrics import TITLES, Estimate, formatted, share_of
 from pnn_fast.workflow.reading.text import counted, listed, quoted
 from pnn_fast.workflow.sweeping import Sweep
 
@@ -80,8 +80,10 @@ def score_table(comparison: Comparison, *, intervals: bool = False) -> pd.DataFr
     for name, scores in comparison.scores.items():
         row = {"Scheme": name}
         for metric, estimate in scores.items():
-            below = f"\n{interval(metric, estimate)}" if intervals and name != BASELINE else ""
-            row[heading(metric)] = formatted(metric, estimate.value) + below
+            bare = formatted(metric, estimate.value)
+            row[heading(metric)] = (
+                _cell(metric, estimate) if intervals and name != BASELINE else bare
+            )
         standing = "best" if name == comparison.best else "ties" if name in comparison.ties else ""
         rows.append({**row, "Standing": standing})
     table = pd.DataFrame(rows)
@@ -97,15 +99,20 @@ def training_table(comparison: Comparison) -> pd.DataFrame:
 
 def class_table(comparison: Comparison, name: str | None = None) -> pd.DataFrame:
     """Each class's recall and precision on the held-out rows."""
-    truth, predicted = comparison.held.truth, comparison.trial(name).predicted
+    held, predicted = comparison.held, comparison.trial(name).predicted
+    right = predicted == held.truth
+
+    def share(rows: np.ndarray) -> str:
+        return _cell("recall", share_of(right[rows], held.units[rows])) if rows.any() else "no rows"
+
     return pd.DataFrame(
         {
             "Class": str(label),
-            "Rows": f"{(truth == code).sum():,}",
-            "Recall": _share(predicted[truth == code] == code, "\n"),
-            "Precision": _share(truth[predicted == code] == code, "\n"),
+            "Rows": f"{(held.truth == code).sum():,}",
+            "Recall": share(held.truth == code),
+            "Precision": share(predicted == code),
         }
-        for code, label in enumerate(comparison.held.classes)
+        for code, label in enumerate(held.classes)
     )
 
 
@@ -126,18 +133,27 @@ def decision_costs(comparison: Comparison, name: str | None = None) -> list[str]
     if decisions is None or (limit := plan.escape_limit) is None:
         return []
     bad = ~np.isin(comparison.held.truth, plan.good_classes(comparison.table) or ())
+
+    def share(rows: np.ndarray, *outcomes: int) -> str:
+        if not len(flags := np.isin(decisions[rows], outcomes)):
+            return "0 of 0"
+        found = share_of(flags, comparison.held.units[rows])
+        spread = f"95% interval {interval('recall', found)}"
+        return f"{flags.sum():,} of {len(flags):,} ({found.value:.1%}; {spread})"
+
     if plan.pass_class is None:
         kind = quoted(str(plan.positive))
-        goal = f"stop at least {100 * (1 - limit):g}% of the rows that are {kind}"
-        outcome = f"Stopped, by fail or review: {_share(decisions[bad] != PASS)}."
+        goal = f"fail or review at least {100 * (1 - limit):g}% of the rows that are {kind}"
+        outcome = f"Stopped: {share(bad, FAIL, REVIEW)}."
     else:
         kind = f"not {quoted(plan.pass_class)}"
         goal = f"pass at most {100 * limit:g}% of the rows that are {kind}"
-        outcome = f"Escaped: {_share(decisions[bad] == PASS)}."
+        outcome = f"Escaped: {share(bad, PASS)}."
     sentences = [
-        f"Goal: {goal}. {outcome}",
-        f"Cost: {np.mean(decisions == REVIEW):.1%} of all rows go to review. Good rows that "
-        f"pass: {_share(decisions[~bad] == PASS)}; that fail: {_share(decisions[~bad] == FAIL)}.",
+        f"Goal: {goal}.",
+        outcome,
+        f"Cost: {np.mean(decisions == REVIEW):.1%} of all rows go to review.",
+        f"Good rows that do not pass: {share(~bad, FAIL, REVIEW)}.",
     ]
     if round(limit * (bad.sum() + 1), 9) < 1:
         needed = f"; the goal needs {ceil(round(1 / limit, 9)) - 1:,}" if limit else ""
@@ -210,15 +226,8 @@ def _figures(scores: dict[str, float]) -> dict[str, str]:
     return {heading(metric): formatted(metric, value) for metric, value in scores.items()}
 
 
-def _share(flags: np.ndarray, separator: str | None = None) -> str:
-    """The share of true flags; with its interval after `separator`, or else with the counts."""
-    if not len(flags):
-        return "no rows"
-    estimate = wilson(flags.mean(), len(flags))
-    spread = interval("recall", estimate)
-    if separator:
-        return f"{estimate.value:.1%}{separator}{spread}"
-    return f"{flags.sum():,} of {len(flags):,}, or {estimate.value:.1%} ({spread})"
+def _cell(metric: str, estimate: Estimate) -> str:
+    return f"{formatted(metric, estimate.value)}\n{interval(metric, estimate)}"
 
 
 def _shared_rows(comparison: Comparison) -> int:

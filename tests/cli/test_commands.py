@@ -1,0 +1,239 @@
+import errno
+import html
+import json
+import os
+import re
+import shlex
+import signal
+import subprocess
+import sys
+from dataclasses import fields
+from pathlib import Path
+
+import pandas as pd
+import pytest
+
+from benches.tables import DATA
+from pnn_fast import list_schemes, load_model
+from pnn_fast.cli import main, terminal
+from pnn_fast.cli.arguments import parser
+from pnn_fast.workflow import Plan, ReadOptions
+from tests.cases import parts
+
+TRAIN = "train cases.csv --scheme logit -o model.pnn"
+
+
+@pytest.fixture(autouse=True)
+def folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(terminal, "_LOG_SECONDS", float("inf"))
+    parts().to_csv("cases.csv", index=False)
+
+
+@pytest.fixture
+def run(capsys):
+    def run(line, *more, fails=False):
+        """Standard output; or of a command that `fails`, standard error."""
+        try:
+            status = main([*shlex.split(line), *map(str, more)])
+        except SystemExit as stop:
+            status = stop.code
+        out, errors = capsys.readouterr()
+        assert bool(status) == fails, errors
+        if fails:
+            assert not out
+            assert len(errors.splitlines()) <= 2
+        return errors if fails else out
+
+    return run
+
+
+def files():
+    return {path.name: path.read_bytes() for path in Path().iterdir()}
+
+
+def test_inspect_says_what_was_read_and_guessed(run):
+    assert 'the last column, "grade"' in run("inspect cases.csv")
+    found = json.loads(run("inspect cases.csv --json --drop noise"))
+    assert (
+        found.items()
+        >= {
+            "rows": 90,
+            "target": "grade",
+            "task": "classification",
+            "features": ["width"],
+            "ignored": ["noise"],
+            "classes": {"good": 45, "scrap": 45},
+        }.items()
+    )
+
+
+def test_compare_gives_every_figure_of_every_scheme(run):
+    found = json.loads(run("compare cases.csv --json --folds 2"))
+    schemes = {scheme["name"]: scheme for scheme in found["schemes"]}
+    assert found["best"] == max(schemes, key=lambda name: schemes[name]["balanced_accuracy"])
+    assert {"baseline", "auto", "extended-pnn-ito-svm"} < schemes.keys()
+    for scheme in schemes.values():
+        assert scheme["fit_seconds"] >= 0
+        for metric in ("accuracy", "balanced_accuracy", "precision", "recall", "f1"):
+            low, high = scheme["intervals"][metric]
+            assert 0 <= low <= scheme[metric] <= high <= 1
+
+
+def test_the_command_that_compare_offers_trains_the_best(run):
+    offer = run("compare cases.csv --schemes logit --drop noise").splitlines()[-1]
+    run(offer.strip().removeprefix("pnn-fast"))
+    model = load_model("model.pnn")
+    assert (model.scheme, list(model.feature_names_in_)) == ("logit", ["width"])
+
+
+def test_published_shows_training_and_test_figures_without_warnings(run):
+    out = run("compare cases.csv --published --schemes linear-svc")
+    assert len(re.findall(r"^linear-svc +\d", out, re.MULTILINE)) == 2
+
+
+def test_predict_writes_what_the_loaded_model_says(run):
+    run(TRAIN, "--set", "C=0.5", "--positive", "scrap", "--min-recall", "95%")
+    new = parts(20, seed=1).assign(serial="007")[["noise", "serial", "width"]]
+    new.to_csv("new.csv", index=False)
+    assert "Wrote 20 rows" in run("predict model.pnn new.csv -o out.csv --keep serial,width")
+    model, out = load_model("model.pnn"), pd.read_csv("out.csv", dtype=str)
+    assert model.params == {"C": 0.5}
+    assert ",".join(out) == "serial,width,prediction,p_good,p_scrap,decision,missing,unusual,error"
+    assert list(out.prediction) == list(model.predict(new))
+    assert set(out.serial) == {"007"}
+
+
+def test_a_column_name_with_a_comma_is_one_name(run):
+    parts().rename(columns={"noise": "mass, kg"}).to_csv("cases.csv", index=False)
+    assert json.loads(run("inspect cases.csv --json --drop 'mass, kg'"))["ignored"] == ["mass, kg"]
+
+
+def test_sweep_takes_a_range_of_sigmas(run):
+    found = json.loads(run("sweep cases.csv --json --sigmas 0.1:0.3:0.1 --report sweep.html"))
+    assert found["sigma"] == [0.1, 0.2, 0.3] * 2
+    assert found["best"][0]["balanced_accuracy"] == max(found["balanced_accuracy"])
+    assert "--sigmas 0.1:0.3:0.1" in Path("sweep.html").read_text()
+
+
+def test_the_reports_command_gives_the_same_figures(run):
+    parts(gap=1).to_csv("-it's $HOME.csv", index=False, header=False)
+    options = "--scheme pnn --set sigma=.2 --no-header --na=-x --seed 7 --folds 3 --json"
+    first = json.loads(run(f"train {options} -o m.pnn --report r.html", "./-it's $HOME.csv"))
+    command = html.unescape(re.search("<pre>pnn-fast (.*)</pre>", Path("r.html").read_text())[1])
+    assert (
+        json.loads(run(command.replace("--report r.html", "--json")))["verdict"] == first["verdict"]
+    )
+
+
+def test_every_choice_of_the_workflow_is_an_option():
+    options = vars(parser().parse_args(["compare", "cases.csv"]))
+    assert {field.name for field in (*fields(Plan), *fields(ReadOptions))} <= options.keys()
+
+
+def test_schemes_lists_them_all(run):
+    assert set(list_schemes()) <= set(run("schemes").split())
+
+
+@pytest.mark.real_data
+@pytest.mark.parametrize(
+    ("name", "options", "rows"),
+    [
+        ("fertility_Diagnosis.txt", "", 100),
+        ("breast-cancer-wisconsin.data", "", 699),
+        ("hypothyroid.data.txt", "--target 1", 3163),
+        ("parkinsons.data", "--target status", 195),
+        ("ecoli.data", "", 336),
+        ("column_3C_weka.arff", "", 310),
+        ("synchronous_machine.csv", "", 557),
+        ("Concrete_Data.xlsx", "", 1030),
+        ("Indian Liver Patient Dataset (ILPD).csv", "", 583),
+    ],
+)
+def test_a_file_as_published_trains_and_predicts(run, name, options, rows):
+    run(f"train {options} --folds 2 -o model.pnn", DATA / "wild" / name)
+    run("predict -o out.parquet model.pnn", DATA / "wild" / name)
+    assert pd.read_parquet("out.parquet").prediction.count() == rows
+
+
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [
+        ("train empty.csv -o old.pnn", "empty.csv is empty"),
+        ("train absent.csv -o old.pnn", "absent.csv"),
+        ("train one.csv -o old.pnn", '"good"'),
+        ("train cases.csv --target grde -o old.pnn", 'Did you mean "grade"'),
+        ("train word.csv -o old.pnn", 'word.csv, row 9, column "width"'),
+        ("train cases.csv --set sigma -o old.pnn", "PARAM=VALUE"),
+        ("train cases.csv -o cases.csv", "would be lost"),
+        ("train cases.csv -o old.pnn --report ./old.pnn", "the same file"),
+        ("train cases.csv -o old.pnn --report absent/r.html", "absent/r.html: No such file"),
+        ("compare cases.csv --report .", "not a regular file"),
+        ("compare cases.csv --test cases.cvs", "cases.cvs"),
+        ("sweep cases.csv --sigmas 0:1:0", "FIRST:LAST:STEP"),
+        ("sweep cases.csv --sigmas 0,1", "above zero"),
+        ("predict old.pnn cases.csv -o one.csv", "old.pnn cannot be loaded"),
+        ("predict absent.pnn cases.csv -o one.csv", "absent.pnn: No such file"),
+        ("app --port 70000", "1 to 65535"),
+    ],
+)
+def test_a_mistake_is_a_short_message_and_changes_no_file(run, line, message):
+    Path("empty.csv").touch()
+    Path("old.pnn").write_text("an earlier model")
+    parts(labels=["good"]).to_csv("one.csv", index=False)
+    word = parts().astype(str)
+    word.loc[7, "width"] = "broken"
+    word.to_csv("word.csv", index=False)
+    before = files()
+    assert message in run(line, fails=True)
+    assert files() == before
+
+
+def test_a_full_disk_leaves_the_old_model(run, monkeypatch):
+    def full(_):
+        raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
+
+    Path("model.pnn").write_text("an earlier model")
+    before = files()
+    monkeypatch.setattr(os, "fsync", full)
+    assert "No space left" in run(TRAIN, fails=True)
+    assert files() == before
+
+
+def test_being_terminated_leaves_nothing_half_written(run, monkeypatch):
+    before = files()
+    monkeypatch.setattr("pnn_fast.save_model", lambda *_: signal.raise_signal(signal.SIGTERM))
+    assert run(TRAIN, fails=True) == "Stopped.\n"
+    assert files() == before
+
+
+def test_long_work_shows_progress_on_standard_error(capsys, monkeypatch):
+    monkeypatch.setattr(terminal, "_LOG_SECONDS", 0)
+    main(shlex.split("compare cases.csv --schemes logit --json"))
+    out, errors = capsys.readouterr()
+    assert json.loads(out)["best"] == "logit"
+    assert " 80% Testing logit, fold 5 of 5" in errors
+
+
+def test_text_from_the_table_stays_text_in_the_terminal(run):
+    cases = parts(labels=("[bold]:smile:", "\x1b[2Jx")).rename(columns={"noise": "\x1b]0;t\x07"})
+    cases.to_csv("cases.csv", index=False)
+    for line in ("inspect cases.csv", f"{TRAIN} --pass-class [bold]:smile: --max-escape 0.1"):
+        out = run(line)
+        assert "[bold]:smile:" in out
+        assert out.replace("\n", "").isprintable()
+
+
+@pytest.mark.parametrize(("missing", "extra"), [("pandas", "cli"), ("streamlit", "app")])
+def test_without_an_extra_the_install_command_is_printed(run, monkeypatch, missing, extra):
+    monkeypatch.setitem(sys.modules, missing, None)
+    line = "app" if extra == "app" else "--help"
+    assert f'pip install "pnn-fast[{extra}]"' in run(line, fails=True)
+
+
+def test_help_loads_nothing_heavy():
+    command = [sys.executable, "-X", "importtime", "-m", "pnn_fast", "train", "--help"]
+    done = subprocess.run(command, capture_output=True, text=True, check=True)
+    assert "--group-pattern" in done.stdout
+    assert "argparse" in done.stderr
+    assert not re.search("numpy|pandas|sklearn|rich", done.stderr)

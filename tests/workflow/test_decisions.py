@@ -1,0 +1,53 @@
+import numpy as np
+import pytest
+from scipy.special import expit
+
+from pnn_fast.workflow import Plan, train, wording
+from pnn_fast.workflow.decisions import (
+    DECISIONS,
+    PASS,
+    Thresholds,
+    choose_thresholds,
+    held_out_decisions,
+)
+from tests.cases import parts, table_of
+
+
+def bad_rows(count, rng):
+    good = expit(rng.normal(1, 2, count))
+    return np.column_stack([good, 1 - good]), np.ones(count, int)
+
+
+def test_a_row_passes_only_above_the_threshold_and_fails_only_as_a_bad_class():
+    proba = np.array([[0.9, 0.05, 0.05], [0.8, 0.1, 0.1], [0.4, 0.3, 0.3], [0.3, 0.1, 0.6]])
+    decided = [DECISIONS[code] for code in Thresholds((0,), 0.8).decide(proba)]
+    assert decided == ["pass", "review", "review", "fail"]
+
+
+@pytest.mark.parametrize(("n_held", "limit"), [(19, 0.05), (30, 0.1), (200, 0.02)])
+def test_new_bad_rows_escape_at_the_limit_or_a_little_below(rng, n_held, limit):
+    new, _ = bad_rows(5000, rng)
+    chosen = [choose_thresholds(*bad_rows(n_held, rng), (0,), limit) for _ in range(300)]
+    escapes = np.mean([np.mean(thresholds.decide(new) == PASS) for thresholds in chosen])
+    assert limit * 0.8 < escapes < limit * 1.15
+
+
+def test_no_row_is_decided_by_a_threshold_that_it_set(rng):
+    proba, truth = bad_rows(20, rng)
+    assert (held_out_decisions(proba, truth, (0,), 0.0, np.arange(20)) == PASS).sum() == 1
+
+
+@pytest.mark.parametrize(
+    "goal", [{"positive": "scrap", "min_recall": 0.95}, {"pass_class": "good", "max_escape": 0.05}]
+)
+def test_a_trained_model_meets_its_goal_on_new_rows(goal):
+    model, _ = train(table_of(parts(1500, gap=1.5)), Plan(("logit",), **goal))
+    new = parts(4000, gap=1.5, seed=1)
+    scrap = model.assess(new[new.grade == "scrap"]).frame
+    assert (scrap.prediction == "good").mean() > 0.15
+    assert (scrap.decision == "pass").mean() == pytest.approx(0.05, abs=0.02)
+
+
+def test_a_goal_that_the_rows_cannot_assure_is_said_to_be_so():
+    _, result = train(table_of(parts(40)), Plan(("logit",), pass_class="good", max_escape=0.01))
+    assert "may let 1 in 21 pass; the goal needs 99." in wording.decision_costs(result)[-1]
