@@ -125,8 +125,10 @@ class AutoClassifier(ClassifierMixin, BaseEstimator):
         self.patterns_ = cases.rows
         self.votes_ = votes
         self.priors_ = priors
-        self.temperature_ = fit_temperature(held_out + priors, sample.classes, sample.weights)
-        self._packed = None
+        self.temperature_ = 1.0
+        if len(names) > 1:
+            self.temperature_ = fit_temperature(held_out + priors, sample.classes, sample.weights)
+        self._packed = BlendedPatterns(blend, cases.rows, votes)
         return self
 
     def predict(self, X: Any) -> NDArray[Any]:

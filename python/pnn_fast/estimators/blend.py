@@ -42,19 +42,21 @@ class Blend:
     @classmethod
     def learned(cls, cases: Cases, numeric: NDArray[Any], threads: int) -> Self:
         """Fit the geometry to a modest sample. Only the `numeric` columns are reshaped."""
-        widths = np.ones(len(numeric))
-        widths[numeric] /= _relevance(cases, numeric, threads)
-        widths *= _mean_distance(cases.rows, cases.weights, widths, "laplacian", threads)
-        # The fewer rows there are to a column, the less their correlations can be trusted.
+        # With few rows to a column, a geometry fitted freely would give the labels away.
         shrinkage = 0.03 + 2 * numeric.sum() / len(cases)
-        radii = np.where(numeric, np.sqrt(shrinkage / (1 + shrinkage)), 1)
+        trust = 1 / (1 + shrinkage)
+        widths = np.ones(len(numeric))
+        widths[numeric] /= np.sqrt(trust * _relevance(cases, numeric, threads) + 1 - trust)
+        widths *= _mean_distance(cases.rows, cases.weights, widths, "laplacian", threads)
+        radii = np.where(numeric, np.sqrt(1 - trust), 1)
         blend = cls(widths, *_decorrelation(cases, numeric, shrinkage), radii)
         rows = blend.stretched(cases.rows)
         reach = _mean_distance(rows, cases.weights, radii, "exponential", threads)
         return replace(blend, radii=radii * reach)
 
     def stretched(self, rows: Floats) -> Floats:
-        return rows + (rows @ self.axes.T * (self.stretches - 1)) @ self.axes
+        moved = rows + (rows @ self.axes.T * (self.stretches - 1)) @ self.axes
+        return moved.astype(rows.dtype, copy=False)
 
 
 class BlendedPatterns:
@@ -62,9 +64,10 @@ class BlendedPatterns:
 
     def __init__(self, blend: Blend, patterns: Floats, values: Floats | None = None) -> None:
         self._blend = blend
-        self._along = PatternSet(patterns, blend.widths, "laplacian", values=values)
+        # At these widths, no pair is far enough apart to be skipped.
+        self._along = PatternSet(patterns, blend.widths, "laplacian", values=values, skip=False)
         self._across = PatternSet(
-            blend.stretched(patterns), blend.radii, "exponential", values=values
+            blend.stretched(patterns), blend.radii, "exponential", values=values, skip=False
         )
 
     def matrix(self, queries: Floats, threads: int) -> Floats:
@@ -81,13 +84,13 @@ class BlendedPatterns:
 
 
 def _relevance(cases: Cases, numeric: NDArray[Any], threads: int) -> Floats:
-    """The root mean squared slope of a pilot fit along each numeric column, relative to all."""
+    """The mean squared slope of a pilot fit along each numeric column, relative to all."""
     rows, weights = cases.rows, cases.weights
     if not numeric.any():
         return np.ones(0)
     widths = np.ones(len(numeric))
     widths *= _mean_distance(rows, weights, widths, "laplacian", threads)
-    kernel = _decayed(PatternSet(rows, widths, "laplacian").exponents(rows, threads))
+    kernel = _decayed(PatternSet(rows, widths, "laplacian", skip=False).exponents(rows, threads))
     factor = linalg.cho_factor(kernel + np.diag(_PILOT_RIDGE / weights))
     solved = linalg.cho_solve(factor, cases.values)
     some = slice(None, None, -(-len(rows) // _PILOT_QUERIES))
@@ -95,19 +98,19 @@ def _relevance(cases: Cases, numeric: NDArray[Any], threads: int) -> Floats:
         (np.sign(column[some, None] - column) * kernel[some]) @ solved for column in rows.T[numeric]
     )
     squares = np.array([weights[some] @ np.vecdot(slope, slope) for slope in slopes])
-    squares += 1e-12  # Keeps every width finite.
-    return np.sqrt(squares / squares.mean())
+    return squares / (squares.mean() or 1.0)
 
 
 def _decorrelation(cases: Cases, numeric: NDArray[Any], shrinkage: float) -> tuple[Floats, Floats]:
     """The axes and stretches that whiten the scatter within classes.
 
-    `shrinkage` is first added to every variance, as a share of their mean.
+    `shrinkage` is first added to every variance, as a share of their mean. The larger it is,
+    the more of the scatter between classes is whitened too.
     """
     rows, weights = cases.rows[:, numeric], cases.weights
-    scatter = np.empty_like(rows)
+    scatter = rows - np.average(rows, 0, weights)
     for members in filter(len, cases.members()):
-        scatter[members] = rows[members] - np.average(rows[members], 0, weights[members])
+        scatter[members] -= np.average(scatter[members], 0, weights[members]) / (1 + shrinkage)
     _, spreads, directions = np.linalg.svd(scatter * np.sqrt(weights)[:, None], full_matrices=False)
     axes = np.zeros((len(directions), len(numeric)))
     axes[:, numeric] = directions
@@ -118,7 +121,7 @@ def _decorrelation(cases: Cases, numeric: NDArray[Any], shrinkage: float) -> tup
 def _mean_distance(
     rows: Floats, weights: Floats, widths: Floats, kernel: str, threads: int
 ) -> float:
-    distances = PatternSet(rows, widths, kernel).exponents(rows, threads)
+    distances = PatternSet(rows, widths, kernel, skip=False).exponents(rows, threads)
     shares = weights / weights.sum()
     return float(shares @ distances @ shares) or 1.0
 

@@ -8,9 +8,10 @@ from pnn_fast.estimators.blend import Blend, BlendedPatterns
 from pnn_fast.estimators.cases import Cases
 from pnn_fast.functions.checks import Codes, Floats
 
-_RIDGES = np.array([0.01, 0.03, 0.1, 0.3, 1.0, 3.0, 10.0])
+_RIDGES = np.array([0.03, 0.1, 0.3, 1.0, 3.0, 10.0])
 _LANDMARKS = 1000
-_TOLERANCE = 0.01
+_TOLERANCE = 0.03
+"""The residual's share of the values: well below their noise, and far above float32 rounding."""
 _MAX_STEPS = 50
 
 
@@ -32,6 +33,7 @@ def solve_exactly(cases: Cases, blend: Blend, threads: int) -> tuple[Floats, flo
 def solve_iteratively(cases: Cases, blend: Blend, ridge: float, threads: int) -> Floats:
     """The solution by conjugate gradients on the engine, in memory linear in the rows."""
     rows, shape = cases.rows, cases.values.shape
+    single = rows.astype(np.float32)
     ridges = ridge / cases.weights[:, None]
 
     # The preconditioner is K's Nystrom approximation, F F', with the true diagonal.
@@ -49,7 +51,7 @@ def solve_iteratively(cases: Cases, blend: Blend, ridge: float, threads: int) ->
 
     def multiply(flat: Floats) -> Floats:
         values = flat.reshape(shape)
-        sums = BlendedPatterns(blend, rows, values).value_sums(rows, threads)
+        sums = BlendedPatterns(blend, rows, values).value_sums(single, threads)
         return (sums + ridges * values).ravel()
 
     system, preconditioner = (
