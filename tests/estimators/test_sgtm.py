@@ -43,6 +43,20 @@ def test_full_rank_is_least_squares_on_columns_of_very_different_sizes():
     assert_allclose(SGTMRegressor(None).fit(X, y).coef_, least_squares(X, y), rtol=1e-7)
 
 
+def test_full_rank_is_least_squares_on_nearly_dependent_columns(rng):
+    left, right = (np.linalg.qr(rng.normal(size=(rows, 20)))[0] for rows in (100, 20))
+    X, y = left * np.logspace(0, -10, 20) @ right, rng.normal(size=100)
+    expected = (X - X.mean(axis=0)) @ least_squares(X, y) + y.mean()
+    assert_allclose(SGTMRegressor(None).fit(X, y).predict(X), expected, atol=1e-3)
+
+
+def test_a_table_large_enough_for_float32_norms_takes_the_same_steps(rng):
+    X, y = rng.normal(size=(5100, 200)) * np.logspace(0, 2, 200), rng.normal(size=5100)
+    assert_allclose(
+        SGTMRegressor(12).fit(X, y).predict(X), deflated_by_the_book(X, y, 12), atol=1e-8
+    )
+
+
 def test_constant_and_dependent_columns_take_no_step(rng):
     base, y = rng.normal(size=(50, 4)), rng.normal(size=50)
     X = np.c_[base, base @ rng.normal(size=(4, 3)), np.full(50, 1e9 + 0.1)]

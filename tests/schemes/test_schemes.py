@@ -29,10 +29,10 @@ stops_at_ten_steps = pytest.mark.filterwarnings("ignore:Liblinear failed to conv
 
 
 def cheap(name, published=False):
-    """The scheme, with a handful of networks or trees where it has many."""
+    """The scheme, with a handful of networks, trees or folds where it has many."""
     known = scheme_parameters(make_scheme(name, published=published))
-    fewer = {key: size for key, size in (("n_networks", 2), ("n_estimators", 9)) if key in known}
-    return make_scheme(name, published=published, **fewer)
+    fewer = {"n_networks": 2, "n_estimators": 9} | ({"cv": 2} if name == "stepwise" else {})
+    return make_scheme(name, published=published, **{k: fewer[k] for k in fewer if k in known})
 
 
 def scores(model, rows):
@@ -72,6 +72,13 @@ def test_groups_reach_the_step_that_cross_fits(rng):
     )
     assert leaky > 2
     assert honest < 0.7
+
+
+def test_sgtm_cannot_read_labels_from_the_pnn_outputs(rng):
+    rows, labels = rng.normal(size=(300, 2)), rng.integers(2, size=300)
+    model = make_scheme("extended-pnn-ito-sgtm", sigma=3.0)
+    features = model[:-1].fit_transform(rows, labels)
+    assert model[-1].fit(features[:200], labels[:200]).score(features[200:], labels[200:]) < 0.65
 
 
 def expanded(*steps):
@@ -173,7 +180,7 @@ def test_a_mistake_lists_what_would_work(name, options, message):
 @pytest.mark.parametrize("table", ["glass", "vehicle", "fertility"])
 @pytest.mark.parametrize(("name", "published"), SETTINGS)
 def test_every_scheme_runs_on_real_tables(name, published, table):
-    rows, labels, test_rows, truth = tables.split(table)
+    rows, labels, test_rows, truth = tables.split(table, 200 if table == "vehicle" else None)
     model = cheap(name, published)
     if name == "stepwise":
         model.set_params(model__order=sorted(set(labels)))

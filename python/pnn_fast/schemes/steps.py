@@ -36,33 +36,43 @@ def hybrid(
     classifier: str = "linear-svc",
 ) -> Steps:
     """Papers A to C: the inputs x, the PNN outputs p or both, then Ito, then a classifier."""
-    import pnn_fast as ours
+    from pnn_fast.estimators.hybrid import PNNSVMClassifier
+    from pnn_fast.estimators.ito_features import ItoFeatures
+    from pnn_fast.estimators.ito_svc import ItoSVC
+    from pnn_fast.estimators.pnn import PNNClassifier
+    from pnn_fast.estimators.transformer import PNNTransformer
 
     _check_choices(inputs, degree, classifier)
     sigma: Any = "auto"
     if published:
         sigma = 0.04 if isinstance(priors, str) and priors == "uniform" else 0.12
     if classifier == "pnn":
-        pnn = ours.PNNClassifier(sigma, priors=priors)
-        return [_scale(minmax=True, keep_gaps=True), ("model", pnn)]
+        return [_scale(minmax=True, keep_gaps=True), ("model", PNNClassifier(sigma, priors=priors))]
 
     steps = [_scale(minmax=published or inputs == "p", keep_gaps=inputs != "x")]
-    outputs = {"sigma": sigma, "priors": priors, "cv": "in-sample" if published else "auto"}
+    # Leaving one row out moves its p a little, by its label. A penalty hides that from the other
+    # classifiers, but least squares would read it, so SGTM gets whole folds left out.
+    honest = 3 if classifier == "sgtm" else "auto"
+    pnn: dict[str, Any] = {"priors": priors, "cv": "in-sample" if published else honest}
+    C: Any = 1.0 if published else "auto"
     if inputs == "both" and classifier == "linear-svc":
-        if not published:
-            return [("model", ours.PNNSVMClassifier(degree=degree, **outputs))]
-        return [
-            *steps,
-            ("model", ours.PNNSVMClassifier(degree=degree, C=1.0, scale=False, **outputs)),
-        ]
+        flagship = (
+            "model",
+            PNNSVMClassifier(sigma, degree=degree, C=C, scale=not published, **pnn),
+        )
+        return [*steps, flagship] if published else [flagship]
+    if inputs == "both" and classifier == "sgtm" and not published:
+        # SGTM takes wide columns first, so x must be as narrow as p. It is the quick hybrid, and
+        # a width for each column would take longer than all the rest.
+        steps, sigma = [("clip", steps[0][1]), _scale(minmax=True, keep_gaps=True)], "isotropic"
     if inputs != "x":
-        steps.append(("pnn", ours.PNNTransformer(passthrough=inputs == "both", **outputs)))
+        steps.append(("pnn", PNNTransformer(sigma, passthrough=inputs == "both", **pnn)))
     # Paper B is the one without a PNN, and the only one that lists its classifiers' settings.
     paper_b = published and inputs == "x"
     if classifier == "linear-svc" and not paper_b:
-        return [*steps, ("model", ours.ItoSVC(degree, C=1.0 if published else "auto"))]
+        return [*steps, ("model", ItoSVC(degree, C=C))]
     if degree > 1:
-        steps.append(("ito", ours.ItoFeatures(degree, include_bias=False)))
+        steps.append(("ito", ItoFeatures(degree, include_bias=False)))
     return [*steps, ("model", _classifier(classifier, published, paper_b, degree > 1))]
 
 

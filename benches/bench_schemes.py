@@ -1,0 +1,82 @@
+"""Every scheme's accuracy and fit time. The times are CPU time on one thread."""
+
+import time
+import warnings
+
+import numpy as np
+import pandas as pd
+from sklearn.base import clone
+from sklearn.dummy import DummyClassifier
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.metrics import accuracy_score, balanced_accuracy_score, r2_score
+from sklearn.model_selection import KFold
+from threadpoolctl import threadpool_limits
+
+from benches import tables
+from benches.harness import duration, publish
+from benches.rivals import SMALL_SUITE, small_folds
+from pnn_fast import make_scheme
+from pnn_fast.schemes import SCHEMES
+
+REGRESSION_TABLES = ("reg_concrete", "reg_airfoil", "reg_energy")
+FOR_TRACES = ("network-search", "stepwise")
+"""Their published settings keep one column in ten, which only suits a trace."""
+
+
+def measure(model, folds, *metrics):
+    """Each metric's mean over the folds, then the mean fit time."""
+    runs = []
+    for X, y, X_test, y_test in folds:
+        start = time.process_time()
+        fitted = clone(model).fit(X, y)
+        seconds = time.process_time() - start
+        predicted = fitted.predict(X_test)
+        runs.append([*(metric(y_test, predicted) for metric in metrics), seconds])
+    return np.mean(runs, axis=0)
+
+
+def classifier_row(name, model, folds):
+    accuracy, balanced, seconds = measure(model, folds, accuracy_score, balanced_accuracy_score)
+    row = {
+        "scheme": name,
+        "accuracy": f"{100 * accuracy:.1f}",
+        "balanced accuracy": f"{100 * balanced:.1f}",
+        "fit": duration(seconds),
+        "accuracy, published settings": "",
+    }
+    if name in SCHEMES and SCHEMES[name].has_published and name not in FOR_TRACES:
+        with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+            accuracy, _ = measure(make_scheme(name, published=True), folds, accuracy_score)
+        row["accuracy, published settings"] = f"{100 * accuracy:.1f}"
+    print(*row.values(), flush=True)
+    return row
+
+
+def regressor_row(name):
+    row, times = {"scheme": name}, []
+    for title in REGRESSION_TABLES:
+        table = tables.read(title)
+        y, X = table.pop("target").to_numpy(), table.to_numpy(float)
+        splits = KFold(5, shuffle=True, random_state=0).split(X)
+        folds = [(X[train], y[train], X[test], y[test]) for train, test in splits]
+        r2, seconds = measure(make_scheme(name), folds, r2_score)
+        row[title] = f"{r2:.3f}"
+        times.append(seconds)
+    return {**row, "fit": duration(np.mean(times))}
+
+
+def numeric(table):
+    return pd.get_dummies(table.drop(columns="target"), dtype=float).assign(target=table["target"])
+
+
+def names_for(task):
+    # With nothing chosen, `hybrid` is `extended-pnn-ito-svm`.
+    return [name for name, scheme in SCHEMES.items() if scheme.task == task and name != "hybrid"]
+
+
+with threadpool_limits(1):
+    publish("regression-schemes", [regressor_row(name) for name in names_for("regression")])
+    suite = [fold for name in SMALL_SUITE for fold in small_folds(numeric(tables.read(name)))]
+    models = {name: make_scheme(name) for name in names_for("classification")}
+    models["always the largest class"] = DummyClassifier()
+    publish("schemes", [classifier_row(name, model, suite) for name, model in models.items()])
