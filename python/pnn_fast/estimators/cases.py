@@ -21,6 +21,7 @@ class Cases:
     n_classes: int
     values: Floats | None = None
     groups: Codes | None = None
+    folds: Codes | None = None
     fill: Floats | float = 0.0
     """What stands in for a gap in each column, when a row serves as a pattern."""
 
@@ -28,14 +29,21 @@ class Cases:
         return len(self.rows)
 
     def __getitem__(self, chosen: NDArray[Any]) -> Self:
-        return replace(
-            self,
-            rows=self.rows[chosen],
-            weights=self.weights[chosen],
-            classes=self.classes[chosen],
-            values=None if self.values is None else self.values[chosen],
-            groups=None if self.groups is None else self.groups[chosen],
-        )
+        return replace(self, **{name: array[chosen] for name, array in self._per_row().items()})
+
+    def __add__(self, more: Self) -> Self:
+        pairs = ((name, [array, getattr(more, name)]) for name, array in self._per_row().items())
+        return replace(self, **{name: np.concatenate(pair) for name, pair in pairs})
+
+    def _per_row(self) -> dict[str, Any]:
+        fields = ("rows", "weights", "classes", "values", "groups", "folds")
+        return {name: array for name in fields if (array := getattr(self, name)) is not None}
+
+    def inside(self, fold: int) -> Self:
+        return self[self.folds == fold]
+
+    def outside(self, fold: int) -> Self:
+        return self[self.folds != fold]
 
     def class_weights(self) -> Floats:
         return np.bincount(self.classes, self.weights, self.n_classes).astype(np.float64)
@@ -51,7 +59,7 @@ class Cases:
             return self
         return replace(self, rows=np.where(gaps, np.asarray(self.fill, self.rows.dtype), self.rows))
 
-    def packed(self, widths: Floats, kernel: str) -> PatternSet:
+    def packed(self, widths: Floats, kernel: str, skip: bool = True) -> PatternSet:
         """The engine's form of these rows, which must have been `filled`."""
         return PatternSet(
             self.rows,
@@ -62,6 +70,7 @@ class Cases:
             weights=self.weights,
             values=self.values,
             groups=self.groups,
+            skip=skip,
         )
 
     def members(self) -> list[Codes]:

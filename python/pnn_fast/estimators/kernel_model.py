@@ -102,14 +102,13 @@ class KernelModel(BaseEstimator):
         self.pattern_set()
         return search
 
-    def _study(self, cases: Cases, factors: Floats, n_folds: int = 3) -> Study:
+    def _study(self, cases: Cases, factors: Floats) -> Study:
         return Study(
             cases.weighed_by(factors),
             self.kernel,
             self.max_patterns,
             thread_count(self.n_threads),
             check_random_state(self.random_state),
-            n_folds,
         )
 
     def _keep(self, cases: Cases, widths: Floats) -> None:
@@ -139,7 +138,7 @@ class KernelModel(BaseEstimator):
             self.n_classes_,
             self.pattern_values_,
             self.pattern_groups_,
-            self.fill_,
+            fill=self.fill_,
         )
 
     def _check_parameters(self, cases: Cases) -> None:

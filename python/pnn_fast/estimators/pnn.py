@@ -1,6 +1,5 @@
 """The probabilistic neural network."""
 
-from dataclasses import replace
 from numbers import Integral
 from typing import Any, Self
 
@@ -171,7 +170,9 @@ class PNNClassifier(ClassifierMixin, BasePNN):
         sources = seen + np.arange(len(rows))
         seen += len(rows)
         if not first:
-            cases = _appended(self._patterns(), cases)
+            if (groups is None) != (self.pattern_groups_ is None):
+                raise ValueError("groups must be passed in every call, or in none.")
+            cases = self._patterns() + cases
             sources = np.concatenate([self.pattern_rows_, sources])
         if seen >= 2 * tuned:
             self._fit_classes(cases, names)
@@ -261,16 +262,3 @@ def _stream_groups(groups: ArrayLike, n_rows: int, known: list[Any]) -> Codes:
             position[name] = len(known)
             known.append(name)
     return np.array([-1 - position[name] for name in found.tolist()])[codes]
-
-
-def _appended(old: Cases, new: Cases) -> Cases:
-    if (old.groups is None) != (new.groups is None):
-        raise ValueError("groups must be passed in every call to fit and partial_fit, or in none.")
-    return replace(
-        old,
-        **{
-            field: np.concatenate([getattr(old, field), getattr(new, field)])
-            for field in ("rows", "weights", "classes", "groups")
-            if getattr(old, field) is not None
-        },
-    )

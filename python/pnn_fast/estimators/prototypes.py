@@ -33,6 +33,7 @@ def compressed(cases: Cases, widths: Floats, total: int) -> Cases:
         classes=cases.classes[inside[starts[:-1]]],
         values=None if cases.values is None else shares @ cases.values / weights[:, None],
         groups=None,
+        folds=None,
     )
 
 
@@ -43,7 +44,7 @@ def nearest_rows(prototypes: Cases, cases: Cases, widths: Floats, threads: int) 
     for own, rows in zip(prototypes.members(), cases.members(), strict=True):
         if len(own):
             rows = rows[cases.weights[rows] > 0]
-            candidates = PatternSet(filled[rows], widths)
+            candidates = PatternSet(filled[rows], widths, skip=False)
             found, _ = candidates.heaviest(prototypes.rows[own], 1, np.ones(1), threads)
             nearest[own] = rows[found[:, 0]]
     return nearest

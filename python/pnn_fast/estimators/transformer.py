@@ -1,6 +1,6 @@
 """PNN outputs as features, cross-fitted for the training rows."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from copy import copy
 from dataclasses import replace
 from numbers import Integral
@@ -10,9 +10,10 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from sklearn.base import OneToOneFeatureMixin, TransformerMixin
 from sklearn.model_selection import check_cv
-from sklearn.utils import Tags
+from sklearn.utils import Tags, check_random_state
 
 from pnn_fast.estimators.cases import Cases
+from pnn_fast.estimators.folds import deal_folds
 from pnn_fast.estimators.kernel_model import Search
 from pnn_fast.estimators.pnn import BasePNN
 from pnn_fast.estimators.trial import Trial
@@ -21,8 +22,6 @@ from pnn_fast.functions.checks import Codes, Floats
 from pnn_fast.functions.threads import thread_count
 
 Splits = list[tuple[Codes, Codes]]
-Scored = Iterator[tuple[Codes, Floats]]
-"""Positions in the training data, with their probabilities."""
 
 
 class PNNTransformer(OneToOneFeatureMixin, TransformerMixin, BasePNN):
@@ -107,21 +106,15 @@ class PNNTransformer(OneToOneFeatureMixin, TransformerMixin, BasePNN):
         cases, names = self._labelled(X, y, sample_weight, groups)
         search = self._fit_classes(cases, names)
         cases = replace(cases, fill=self.fill_)
-        proba = np.empty((len(cases), len(names)), cases.rows.dtype)
         if not isinstance(self.cv, str):
-            scored = self._by_refitting(cases, self._splits(cases, groups))
+            proba = self._by_refitting(cases, self._splits(cases, groups))
         elif self.cv == "auto":
-            scored = self._by_fold_widths(cases, search)
+            proba = self._by_fold_widths(cases, search)
+        elif self.cv == "loo":
+            proba = self._by_leaving_out(cases)
         else:
-            scored = self._by_leaving_out(cases) if self.cv == "loo" else iter(())
-        # What remains is in-sample by request, or has no weight and so no vote on itself.
-        remaining = np.ones(len(cases), bool)
-        for positions, outputs in scored:
-            proba[positions] = outputs
-            remaining[positions] = False
-        if remaining.any():
-            proba[remaining] = self._proba(cases.rows[remaining])
-        return self._features(cases.rows, proba)
+            proba = self._proba(cases.rows)
+        return self._features(cases.rows, proba.astype(cases.rows.dtype, copy=False))
 
     def transform(self, X: ArrayLike) -> Floats:
         """Shape (n_samples, n_classes), or (n_samples, n_features + n_classes) with the inputs."""
@@ -147,45 +140,44 @@ class PNNTransformer(OneToOneFeatureMixin, TransformerMixin, BasePNN):
         np.copyto(features[:, : rows.shape[1]], self.fill_, where=np.isnan(rows))
         return features
 
-    def _by_fold_widths(self, cases: Cases, search: Search | None) -> Scored:
+    def _by_fold_widths(self, cases: Cases, search: Search | None) -> Floats:
         if search is None:
             study = self._study(cases, self.class_factors_)
             search = study, [self.sigma_ for _ in study.folds]
         study, fold_widths = search
-        folds = study.fold_of(study.cases)
+        proba = np.empty((len(cases), cases.n_classes))
         for fold, widths in enumerate(fold_widths):
-            trial = study.trial(study.patterns_for(fold, widths), study.cases[folds == fold])
-            yield study.positions[folds == fold], trial.proba(widths)
+            trial = study.trial(study.patterns_for(fold, widths), study.everyone.inside(fold))
+            proba[study.everyone.folds == fold] = trial.proba(widths)
+        return proba
 
-    def _by_leaving_out(self, cases: Cases) -> Scored:
-        everyone = np.arange(len(cases))
+    def _by_leaving_out(self, cases: Cases) -> Floats:
         cases = cases.weighed_by(self.class_factors_)
         if cases.groups is None:
-            cases = replace(cases, groups=everyone)
+            cases = replace(cases, groups=np.arange(len(cases)))
         threads = thread_count(self.n_threads)
-        trial = Trial(cases, cases, cases.class_weights(), self.kernel, threads)
-        yield everyone, trial.proba(self.sigma_)
+        return Trial(cases, cases, cases.class_weights(), self.kernel, threads).proba(self.sigma_)
 
-    def _by_refitting(self, cases: Cases, splits: Splits) -> Scored:
+    def _by_refitting(self, cases: Cases, splits: Splits) -> Floats:
+        proba = np.empty((len(cases), cases.n_classes))
         for train, test in splits:
             model = copy(self)
             model._fit_classes(cases[train], self.classes_)
-            yield test, model._proba(cases.rows[test])
+            proba[test] = model._proba(cases.rows[test])
+        return proba
 
     def _splits(self, cases: Cases, groups: ArrayLike | None) -> Splits:
+        everyone = np.arange(len(cases))
         if isinstance(self.cv, Integral):
-            study = self._study(cases, self.class_factors_, int(self.cv))
-            folds = study.fold_of(study.cases)
-            splits = [
-                (study.positions[folds != k], study.positions[folds == k]) for k in study.folds
-            ]
+            rng = check_random_state(self.random_state)
+            folds = deal_folds(cases.rows, cases.classes, cases.groups, int(self.cv), rng).folds
+            splits = [(everyone[folds != k], everyone[folds == k]) for k in np.unique(folds)]
         else:
-            everyone = np.arange(len(cases))
             given = check_cv(self.cv).split(cases.rows, self.classes_[cases.classes], groups)
             splits = [(everyone[train], everyone[test]) for train, test in given]
             if sorted(row for _, test in splits for row in test) != everyone.tolist():
                 raise ValueError(f"cv must test every row exactly once, which {self.cv} does not.")
-        units = np.arange(len(cases)) if cases.groups is None else cases.groups
+        units = everyone if cases.groups is None else cases.groups
         for train, test in splits:
             if not cases.weights[train].any():
                 raise ValueError("cv leaves a fold with no rows to train on: pass more rows.")

@@ -7,6 +7,8 @@ from pnn_fast.estimators.cases import Cases
 from pnn_fast.functions.checks import Floats
 
 _ROUNDING = 1e-12
+_FEW_QUERIES = 300
+"""So few do not repay ordering the patterns in space."""
 
 
 class Trial:
@@ -49,7 +51,7 @@ class Trial:
         return loss, per_query.sum(axis=0, dtype=np.float64, where=self._say[:, None] > 0)
 
     def _pack(self, widths: Floats) -> PatternSet:
-        return self._patterns.packed(widths, self._kernel)
+        return self._patterns.packed(widths, self._kernel, skip=len(self._queries) > _FEW_QUERIES)
 
     def _loss_and_slopes(self, patterns: PatternSet) -> tuple[float, Floats]:
         """The loss, and its derivatives in what the engine put out for each query."""

@@ -71,6 +71,7 @@ def query_rows(estimator: BaseEstimator, X: ArrayLike) -> Floats:
         and X.flags.aligned
         and len(X)
         and "feature_names_in_" not in state
+        and getattr(estimator, "__sklearn_is_fitted__", lambda: True)()
     ):
         return X
     check_is_fitted(estimator)
