@@ -84,6 +84,7 @@ MISTAKES = [
     (parquet(x=[1, 2])[:-9], {}, "cannot be read as Parquet"),
     (workbook(A1=1)[:-99], {}, "cannot be read as a workbook"),
     (zipped(GOOD), {}, "cannot be read as a workbook"),
+    ('{"x": 1, "y": 2}\n' * 3, {}, "is JSON"),
     ("@relation r\n@attribute x real\n@data\n{0 1}\n", {}, "sparse ARFF"),
     ("1," * 25_001, {}, "more than 25,000 columns"),
     (workbook(A1=1, XFD1048576=2), {}, "more than 20,000,000 cells in a sheet"),

@@ -67,6 +67,7 @@ WAYS = {
     "CR CR LF": CSV.replace("\n", "\r\r\n"),
     "BOM": CSV.encode("utf-8-sig"),
     "UTF-16": LAB.to_csv(index=False, sep="\t").encode("utf-16"),
+    "UTF-16 with no BOM": CSV.encode("utf-16-le"),
     "Windows code page": CONTINENTAL.encode("cp1252"),
     "accents stored apart": HEADER + "\n" + unicodedata.normalize("NFD", BODY),
     "gzip": gzip.compress(CSV.encode()),

@@ -96,7 +96,7 @@ def test_the_task_can_be_overridden():
             ("when", DAYS.strftime(spelling), "dates")
             for spelling in (
                 *("%Y-%m-%d", "%d.%m.%Y", "%m/%d/%y", "%Y%m%d", "%d-%b-%y", "%B %d, %Y"),
-                *("%Y-%m-%dT%H:%M:%SZ", "%d/%m/%Y %H:%M", "%d:%m"),
+                *("%Y-%m-%dT%H:%M:%SZ", "%d/%m/%Y %H:%M", "%d:%m", "%b-%y"),
             )
         ],
     ],

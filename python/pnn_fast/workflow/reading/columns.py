@@ -41,7 +41,7 @@ _MONTH = r"(jan|feb|m[aä]r|apr|ma[iy]|jun|jul|aug|sep|o[ck]t|nov|de[cz])[a-z]*\
 _TIME = r"\d\d?:\d\d(:\d\d([.,]\d+)?)?( ?[ap]m)?( ?(z|utc|[-+]\d\d:?\d*))?"
 _DAY = (
     r"\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.] ?\d\d?[-/.] ?(\d\d|\d{4})"
-    rf"|\d\d?[a-z]*\.?[-/ ]?{_MONTH}[-/, ]*\d{{2,4}}|{_MONTH} \d\d?[a-z]*,? \d{{4}}"
+    rf"|\d\d?[a-z]*\.?[-/ ]?{_MONTH}[-/, ]*\d{{2,4}}|{_MONTH}( \d\d?[a-z]*,?)?[- ]\d{{2,4}}"
 )
 _DATE = re.compile(
     rf"([a-z]+,? )?({_DAY})([t, ]+{_TIME})?|{_TIME}|(19|20)\d\d(0[1-9]|1[012])[0-3]\d", re.I

@@ -8,6 +8,7 @@ import codecs
 import csv
 import gzip
 import io
+import re
 import zlib
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
@@ -46,6 +47,8 @@ def open_text(source: Source, options: ReadOptions, schema: Schema | None) -> Op
         notes.append(f"Read the text as {encoding} (--encoding if letters look wrong).")
     text = next(_decode(source, encoding))[0].decode(errors="ignore")
 
+    if re.match(r'[\s\[]*\{\s*"', text):
+        raise UserError(f"{file} is JSON. Save the table as CSV, Excel or Parquet.")
     if arff := arff_header(text, file):
         names, dialect, first_row = arff
         limits.COLUMNS.check(len(names), file)

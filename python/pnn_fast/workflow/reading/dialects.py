@@ -33,9 +33,10 @@ def find_encoding(head: bytes, file: str, given: str | None) -> str:
     if not given:
         import chardet
 
-        # Digits would drown the few words that tell one code page from another.
-        words = b" ".join(word for word in re.split(rb"[\n\r,; ]", head) if not word.isascii())
-        guess = chardet.detect(words or head, prefer_superset=True, include_encodings=_ENCODINGS)
+        # Digits would drown the few words that tell one code page from another. UTF-16 has nulls.
+        words = (word for word in re.split(rb"[\n\r,; ]", head) if not word.isascii())
+        telling = head if b"\0" in head else b" ".join(words)
+        guess = chardet.detect(telling, prefer_superset=True, include_encodings=_ENCODINGS)
         given = guess["encoding"] or "utf-8"
     try:
         "".encode(given)
