@@ -6,6 +6,7 @@ mod engine;
 mod error;
 mod hybrid;
 pub mod ito;
+mod memory;
 mod reductions;
 mod rows;
 pub mod simd;

@@ -5,7 +5,7 @@ use std::ops::Range;
 use ndarray::{ArrayView2, Axis};
 
 use crate::simd::Real;
-use crate::{Error, Result};
+use crate::{Error, Result, memory};
 
 /// Whether NaN, which marks a missing value, is acceptable. Infinity never is.
 #[derive(Clone, Copy, PartialEq)]
@@ -23,9 +23,7 @@ pub fn read<T: Real>(
 ) -> Result<Vec<f64>> {
     let width = matrix.ncols();
     let part = matrix.slice_axis(Axis(0), rows.clone().into());
-    let mut values = Vec::new();
-    (values.try_reserve_exact(part.len()))
-        .map_err(|_| Error::OutOfMemory { bytes: part.len().saturating_mul(8) })?;
+    let mut values = memory::reserve(part.len())?;
     match part.as_slice() {
         Some(contiguous) => values.extend(contiguous.iter().map(|&value| value.into())),
         None => part.rows().into_iter().for_each(|row| {
@@ -33,13 +31,17 @@ pub fn read<T: Real>(
         }),
     }
 
-    let refused = |value: &f64| value.is_infinite() | (value.is_nan() & (gaps == Gaps::Refused));
-    // A fold with no early exit is vectorised; the search only runs to word the error.
-    if values.iter().fold(false, |any, value| any | refused(value))
+    let refused = |value: &f64| value.is_infinite() || (value.is_nan() && gaps == Gaps::Refused);
+    if !all_finite(&values)
         && let Some(at) = values.iter().position(refused)
     {
         let (row, column) = (rows.start + at / width, at % width);
         return Err(Error::NotFinite { name, row, column, value: values[at] });
     }
     Ok(values)
+}
+
+/// Zero times a value is NaN unless the value is finite. Unlike a search, this is vectorised.
+pub fn all_finite(values: &[f64]) -> bool {
+    values.iter().fold(0, |bits, value| bits | (value * 0.0).to_bits()) << 1 == 0
 }

@@ -1,7 +1,5 @@
 //! The two precisions, the instruction sets, and a vector `2^x`.
 
-use std::f64::consts::LN_2;
-
 pub use fearless_simd::Level;
 use fearless_simd::{SimdFloatElement, prelude::*};
 
@@ -22,7 +20,7 @@ pub trait Real: SimdFloatElement + Into<f64> + Send + Sync + 'static {
     const MAX: f64;
     /// Powers of two stop here: far too small to matter, yet their products are not denormal.
     const LEAST_POWER: f64;
-    /// Minimax coefficients of `(2^x - 1) / x` on `[-1/2, 1/2]`, lowest order first.
+    /// Minimax coefficients of `2^x` on `[-1/2, 1/2]`, highest order first. Exact at zero.
     const EXP2: &'static [f64];
 
     fn of(value: f64) -> Self;
@@ -37,7 +35,7 @@ impl Real for f32 {
     const MAX: f64 = f32::MAX as f64;
     const LEAST_POWER: f64 = -64.0;
     /// Relative error 2.9e-6.
-    const EXP2: &'static [f64] = &[0.693_124_19, 0.240_240_99, 0.055_906_425, 0.009_582_853];
+    const EXP2: &'static [f64] = &[0.009_582_853, 0.055_906_425, 0.240_240_99, 0.693_124_19, 1.0];
 
     #[inline(always)]
     fn of(value: f64) -> Self {
@@ -55,14 +53,15 @@ impl Real for f64 {
     const LEAST_POWER: f64 = -512.0;
     /// Relative error 8.2e-13.
     const EXP2: &'static [f64] = &[
-        LN_2 - 1.173_32e-11,
-        2.402_265_069_811_063e-1,
-        5.550_410_935_266_07e-2,
-        9.618_128_616_117_445e-3,
-        1.333_345_486_067_706_6e-3,
-        1.540_382_546_782_771_7e-4,
-        1.530_915_614_863_463e-5,
         1.317_893_223_046_337_1e-6,
+        1.530_915_614_863_463e-5,
+        1.540_382_546_782_771_7e-4,
+        1.333_345_486_067_706_6e-3,
+        9.618_128_616_117_445e-3,
+        5.550_410_935_266_07e-2,
+        2.402_265_069_811_063e-1,
+        6.931_471_805_482_121e-1,
+        1.0,
     ];
 
     #[inline(always)]
@@ -111,32 +110,41 @@ pub(crate) fn store<T: Real, S: Simd>(simd: S, vector: Vector<T, S>, to: &mut [T
     vector.store_slice(&mut to[index * lanes..][..lanes]);
 }
 
-/// `2^x` for `x <= 0`, of `N` vectors at once so that their dependency chains overlap.
-#[inline(always)]
-pub(crate) fn exp2<T: Real, S: Simd, const N: usize>(
-    simd: S,
-    mut x: [Vector<T, S>; N],
-) -> [Vector<T, S>; N] {
-    // Adding this rounds to an integer, and leaves it, biased, in the mantissa's low bits.
-    let rounder = T::of(((3 << (T::MANTISSA_BITS - 1)) + u64::from(T::EXPONENT_BIAS)) as f64);
-    let mut powers = x;
-    for i in 0..N {
-        x[i] = x[i].max(T::of(T::LEAST_POWER));
-        let rounded = x[i] + rounder;
-        x[i] -= rounded - rounder;
-        powers[i] = SimdFloat::from_bits(rounded.to_bits() << T::MANTISSA_BITS);
-    }
-    let (highest, others) = (T::EXP2[T::EXP2.len() - 1], &T::EXP2[..T::EXP2.len() - 1]);
-    let mut series = [splat(simd, T::of(highest)); N];
-    for &coefficient in others.iter().rev() {
-        for i in 0..N {
-            series[i] = series[i].mul_add(x[i], T::of(coefficient));
+/// Computes `2^(shift - exponent)` for exponents of at least `shift`.
+#[derive(Clone, Copy)]
+pub(crate) struct Exp2<T: Real, S: Simd> {
+    /// Taking an exponent from this rounds it to a whole power, which is left, biased, in the
+    /// mantissa's low bits.
+    rounder: Vector<T, S>,
+    farthest: Vector<T, S>,
+}
+
+impl<T: Real, S: Simd> Exp2<T, S> {
+    /// The rounder has no room for a larger shift.
+    pub const MAX_SHIFT: f64 = (1_u64 << (T::MANTISSA_BITS - 2)) as f64;
+
+    /// `shift` is a whole number.
+    #[inline(always)]
+    pub fn new(simd: S, shift: f64) -> Self {
+        let rounder = (3 << (T::MANTISSA_BITS - 1)) + u64::from(T::EXPONENT_BIAS);
+        Self {
+            rounder: splat(simd, T::of(shift + rounder as f64)),
+            farthest: splat(simd, T::of(shift - T::LEAST_POWER)),
         }
     }
-    for i in 0..N {
-        powers[i] *= series[i].mul_add(x[i], T::of(1.0));
+
+    /// The result as two factors, for the caller to fuse their product with a sum.
+    #[inline(always)]
+    pub fn factors(self, simd: S, exponent: Vector<T, S>) -> (Vector<T, S>, Vector<T, S>) {
+        let exponent = exponent.min(self.farthest);
+        let rounded = self.rounder - exponent;
+        let fraction = (self.rounder - rounded) - exponent;
+        let mut series = splat(simd, T::of(T::EXP2[0]));
+        for &coefficient in &T::EXP2[1..] {
+            series = series.mul_add(fraction, T::of(coefficient));
+        }
+        (series, SimdFloat::from_bits(rounded.to_bits() << T::MANTISSA_BITS))
     }
-    powers
 }
 
 #[cfg(test)]
@@ -145,11 +153,12 @@ mod tests {
 
     fn worst_error<T: Real>(level: Level) -> f64 {
         let errors = (0..60_000).map(|step| {
-            let x = T::of(f64::from(step) * -1e-3);
+            let exponent = T::of(5.0 + f64::from(step) * 1e-3);
             let found = fearless_simd::dispatch!(level, simd => {
-                exp2::<T, _, 1>(simd, [splat(simd, x)])[0][0]
+                let (series, power) = Exp2::<T, _>::new(simd, 5.0).factors(simd, splat(simd, exponent));
+                (series * power)[0]
             });
-            (found.into() / x.into().exp2() - 1.0).abs()
+            (found.into() / (5.0 - exponent.into()).exp2() - 1.0).abs()
         });
         errors.fold(0.0, f64::max)
     }

@@ -1,8 +1,9 @@
 //! Queries as the kernel reads them.
 
-use super::kernel::Probe;
-use super::pack::{Form, Pack};
+use super::kernel::{Method, Probe};
+use super::pack::Pack;
 use super::{Chunk, PatternSet, Rounding};
+use crate::rows::all_finite;
 use crate::simd::Real;
 
 pub struct Query {
@@ -11,9 +12,11 @@ pub struct Query {
     pub group: Option<usize>,
     pub rounding: Rounding,
     needs_factors: bool,
+    norm: f64,
 }
 
 pub struct Batch<T> {
+    pub method: Method,
     pub queries: Vec<Query>,
     /// The place of the chunk's first row among all queries.
     pub first: usize,
@@ -21,38 +24,41 @@ pub struct Batch<T> {
     points: Vec<T>,
     /// What each difference is multiplied by: zero for a gap, else whatever scale remains.
     factors: Vec<T>,
+    /// For [`Method::Dot`], the points times -2.
+    doubled: Vec<T>,
 }
 
 impl<T: Real> Batch<T> {
-    /// Also returns the rows that are left out because their exponents could overflow `T`.
+    /// Also returns the rows left out: unfit for `method`, or so far away as to overflow `T`.
     pub fn new(
         set: &PatternSet,
-        pack: &Pack<T>,
+        (pack, method): (&Pack<T>, Method),
         chunk: &Chunk,
         mut rows: Vec<usize>,
     ) -> (Self, Vec<usize>) {
         let n_columns = set.columns.len();
         let given = |row: usize| &chunk.values[row * set.n_columns..][..set.n_columns];
-        let has_gaps =
-            |values: &[f64]| values.iter().fold(false, |any, value| any | value.is_nan());
+        let has_gaps = |values: &[f64]| !all_finite(values);
         let any_gaps = has_gaps(&chunk.values);
         if any_gaps {
             // A row with gaps slows those that share its registers, so such rows go together.
             rows.sort_by_cached_key(|&row| has_gaps(given(row)));
         }
 
-        let remaining_scales: Vec<_> = match pack.form {
-            Form::Scaled => vec![T::of(1.0); n_columns],
-            Form::Exact => set.scales.iter().map(|&scale| T::of(scale)).collect(),
-        };
+        let exact = method == Method::Exact;
+        let remaining_scales: Vec<_> =
+            set.scales.iter().map(|&scale| T::of(if exact { scale } else { 1.0 })).collect();
         let mut batch = Self {
+            method,
+            doubled: Vec::new(),
             queries: Vec::with_capacity(rows.len()),
             first: chunk.first,
             n_columns,
             points: vec![T::ZERO; rows.len() * n_columns],
             factors: remaining_scales.repeat(rows.len()),
         };
-        let (mut filled, mut too_far) = (vec![0.0; n_columns], Vec::new());
+        let (mut filled, mut scaled) = (vec![0.0; n_columns], vec![0.0; n_columns]);
+        let mut left_out = Vec::new();
         for row in rows {
             let mut values = given(row);
             let gappy = any_gaps && has_gaps(values);
@@ -63,24 +69,34 @@ impl<T: Real> Batch<T> {
                 }
                 values = &filled;
             }
-            let start = batch.queries.len() * n_columns;
-            let norm = pack.form.convert(set, values, &mut batch.points[start..][..n_columns]);
-            if norm.is_nan() || set.kernel.part(norm + pack.radius) > T::MAX / 2.0 {
-                too_far.push(row);
+            let norm = set.scale(values, &mut scaled);
+            let rounding = Rounding::new::<T>(set.kernel, method, norm, n_columns);
+            let overflows = norm.is_nan() || set.kernel.part(norm + pack.radius) > T::MAX / 4.0;
+            if overflows || (method == Method::Dot && (gappy || rounding.is_hopeless())) {
+                left_out.push(row);
                 continue;
             }
+            let start = batch.queries.len() * n_columns;
+            let point = batch.points[start..].iter_mut().zip(if exact { values } else { &scaled });
+            point.for_each(|(stored, &value)| *stored = T::of(value));
             if gappy {
                 let columns = batch.factors[start..].iter_mut().zip(&set.columns);
                 columns.filter(|(_, j)| given(row)[**j].is_nan()).for_each(|(f, _)| *f = T::ZERO);
             }
-            batch.queries.push(Query {
-                row,
-                group: chunk.groups.map(|groups| groups[row]),
-                rounding: Rounding::new::<T>(set.kernel, pack.form, norm, n_columns),
-                needs_factors: gappy || pack.form == Form::Exact,
-            });
+            let group = chunk.groups.map(|groups| groups[row]);
+            batch.queries.push(Query { row, group, rounding, needs_factors: gappy || exact, norm });
         }
-        (batch, too_far)
+        if method == Method::Dot {
+            batch.doubled = batch.points.iter().map(|&value| value * T::of(-2.0)).collect();
+        }
+        (batch, left_out)
+    }
+
+    /// What the dot product needs: the point times -2, and its squared norm.
+    #[inline(always)]
+    pub fn expanded(&self, query: usize) -> (&[T], T) {
+        let norm = self.queries[query].norm;
+        (&self.doubled[query * self.n_columns..][..self.n_columns], T::of(norm * norm))
     }
 
     pub fn n_columns(&self) -> usize {

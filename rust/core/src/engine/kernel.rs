@@ -1,7 +1,4 @@
 //! From coordinates to exponents: the innermost loop.
-//!
-//! It subtracts directly. The dot-product form saves an operation per column, but it cancels, and
-//! cannot leave out a missing column.
 
 use std::f64::consts::LOG2_E;
 use std::str::FromStr;
@@ -55,9 +52,18 @@ impl Kernel {
         if self == Self::Laplacian { difference.abs() } else { difference * difference }
     }
 
+    /// The length of a vector of scaled differences.
     #[inline(always)]
-    pub(super) fn norm(self, differences: impl Iterator<Item = f64>) -> f64 {
-        let sum: f64 = differences.map(|difference| self.part(difference)).sum();
+    pub(super) fn norm(self, differences: &[f64]) -> f64 {
+        let (quads, rest) = differences.as_chunks::<4>();
+        let mut sums = [0.0; 4];
+        for quad in quads {
+            sums.iter_mut().zip(quad).for_each(|(sum, &difference)| *sum += self.part(difference));
+        }
+        let sum =
+            rest.iter().fold((sums[0] + sums[2]) + (sums[1] + sums[3]), |sum, &difference| {
+                sum + self.part(difference)
+            });
         if self == Self::Laplacian { sum } else { sum.sqrt() }
     }
 
@@ -65,6 +71,18 @@ impl Kernel {
     pub(crate) fn exponent(self, norm: f64) -> f64 {
         if self == Self::Gaussian { norm * norm } else { norm }
     }
+}
+
+/// Ways to a distance, from the fastest to the most accurate.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Method {
+    /// `|q|^2 + |p|^2 - 2 q.p`: one operation per column. It cancels, so it serves only queries
+    /// near the centre, without gaps, under the Gaussian kernel.
+    Dot,
+    /// Differences of coordinates that were centred and scaled, and so rounded, beforehand.
+    Direct,
+    /// Differences of the values as given, scaled afterwards, in float64.
+    Exact,
 }
 
 /// One query: its coordinates, and the factor on each column's differences.
@@ -79,10 +97,11 @@ pub struct Probe<'a, T> {
 pub struct Points<'a, T> {
     pub coordinates: &'a [T],
     pub handicaps: &'a [T],
+    /// Each handicap plus the point's squared norm: where [`Method::Dot`] starts.
+    pub norms: &'a [T],
 }
 
-/// Whole strips of boxes. A box's exponent is that of its point nearest to the query, by the same
-/// arithmetic, so it is a lower bound to the last bit.
+/// Whole strips of boxes. A box's exponent is that of its point nearest to the query.
 #[derive(Clone, Copy)]
 pub struct Boxes<'a, T> {
     pub lower: Points<'a, T>,
@@ -110,12 +129,14 @@ impl<T: Real> Exponents<T> {
         (batch, queries): (&Batch<T>, &[usize]),
         points: Points<T>,
     ) {
-        let points = Boxes { lower: points, upper: points };
-        if queries.len() > ROWS / 2 {
-            self.choose::<S, ROWS, false>(simd, kernel, batch, queries, points);
-        } else {
-            self.choose::<S, { ROWS / 2 }, false>(simd, kernel, batch, queries, points);
-        }
+        let to = Boxes { lower: points, upper: points };
+        let fill = match (batch.method, queries.len() > ROWS / 2) {
+            (Method::Dot, true) => fill::<T, S, Product, ROWS>,
+            (Method::Dot, false) => fill::<T, S, Product, { ROWS / 2 }>,
+            (_, true) => choose::<T, S, ROWS, false>(kernel, batch, queries),
+            (_, false) => choose::<T, S, { ROWS / 2 }, false>(kernel, batch, queries),
+        };
+        fill(simd, kernel, (batch, queries), to, self);
     }
 
     /// Measures from each of `queries` (at most half of [`ROWS`]) to `boxes`.
@@ -127,70 +148,131 @@ impl<T: Real> Exponents<T> {
         (batch, queries): (&Batch<T>, &[usize]),
         boxes: Boxes<T>,
     ) {
-        self.choose::<S, { ROWS / 2 }, true>(simd, kernel, batch, queries, boxes);
+        let fill = choose::<T, S, { ROWS / 2 }, true>(kernel, batch, queries);
+        fill(simd, kernel, (batch, queries), boxes, self);
     }
+}
+
+/// What one column adds to a distance.
+trait Step {
+    const DOT: bool = false;
+
+    fn add<T: Real, S: Simd>(
+        sum: Vector<T, S>,
+        query: Vector<T, S>,
+        factor: T,
+        bounds: [Vector<T, S>; 2],
+    ) -> Vector<T, S>;
+}
+
+struct Product;
+
+impl Step for Product {
+    const DOT: bool = true;
 
     #[inline(always)]
-    fn choose<S: Simd, const N: usize, const BOXES: bool>(
-        &mut self,
-        simd: S,
-        kernel: Kernel,
-        batch: &Batch<T>,
-        queries: &[usize],
-        to: Boxes<T>,
-    ) {
-        let factors = queries.iter().any(|&query| batch.needs_factors(query));
-        let fill = match (kernel == Kernel::Laplacian, factors) {
-            (false, false) => fill::<T, S, N, BOXES, false, false>,
-            (false, true) => fill::<T, S, N, BOXES, false, true>,
-            (true, false) => fill::<T, S, N, BOXES, true, false>,
-            (true, true) => fill::<T, S, N, BOXES, true, true>,
-        };
-        fill(simd, batch, queries, to, kernel == Kernel::Exponential, self);
+    fn add<T: Real, S: Simd>(
+        sum: Vector<T, S>,
+        query: Vector<T, S>,
+        _: T,
+        [point, _]: [Vector<T, S>; 2],
+    ) -> Vector<T, S> {
+        query.mul_add(point, sum)
+    }
+}
+
+/// To a box or else a point; absolute or else squared; times the column's factor or not.
+struct Difference<const BOX: bool, const ABS: bool, const FACTOR: bool>;
+
+impl<const BOX: bool, const ABS: bool, const FACTOR: bool> Step for Difference<BOX, ABS, FACTOR> {
+    #[inline(always)]
+    fn add<T: Real, S: Simd>(
+        sum: Vector<T, S>,
+        query: Vector<T, S>,
+        factor: T,
+        [lower, upper]: [Vector<T, S>; 2],
+    ) -> Vector<T, S> {
+        let difference = query - if BOX { lower.max(query).min(upper) } else { lower };
+        let difference = if FACTOR { difference * factor } else { difference };
+        if ABS { sum + difference.abs() } else { difference.mul_add(difference, sum) }
+    }
+}
+
+type Fill<T, S> = fn(S, Kernel, (&Batch<T>, &[usize]), Boxes<T>, &mut Exponents<T>);
+
+/// A factor of 1 changes no bit, so it does not matter which queries share a call.
+#[inline(always)]
+fn choose<T: Real, S: Simd, const N: usize, const BOX: bool>(
+    kernel: Kernel,
+    batch: &Batch<T>,
+    queries: &[usize],
+) -> Fill<T, S> {
+    match (kernel == Kernel::Laplacian, queries.iter().any(|&query| batch.needs_factors(query))) {
+        (false, false) => fill::<T, S, Difference<BOX, false, false>, N>,
+        (false, true) => fill::<T, S, Difference<BOX, false, true>, N>,
+        (true, false) => fill::<T, S, Difference<BOX, true, false>, N>,
+        (true, true) => fill::<T, S, Difference<BOX, true, true>, N>,
     }
 }
 
 /// Never inlined, so that each variant is compiled once and has the registers to itself.
 #[inline(never)]
-fn fill<
-    T: Real,
-    S: Simd,
-    const N: usize,
-    const BOXES: bool,
-    const ABS: bool,
-    const FACTORS: bool,
->(
+fn fill<T: Real, S: Simd, K: Step, const N: usize>(
     simd: S,
-    batch: &Batch<T>,
-    queries: &[usize],
+    kernel: Kernel,
+    (batch, queries): (&Batch<T>, &[usize]),
     to: Boxes<T>,
-    root: bool,
     out: &mut Exponents<T>,
 ) {
     simd.vectorize(
         #[inline(always)]
         || {
-            // Spare rows repeat the last query.
-            let mut probes = [batch.probe(queries[queries.len() - 1]); N];
-            probes.iter_mut().zip(queries).for_each(|(probe, &query)| *probe = batch.probe(query));
+            let n_columns = batch.n_columns();
+            let mut probes = [batch.probe(queries[0]); N];
+            let mut norms = [T::ZERO; N];
+            // Spare rows repeat the first query.
+            for (row, &query) in queries.iter().enumerate().take(N) {
+                probes[row] = batch.probe(query);
+                if K::DOT {
+                    (probes[row].point, norms[row]) = batch.expanded(query);
+                }
+            }
+            // Cut to a length that the compiler can see, so that the loops have no bounds checks.
+            for probe in &mut probes {
+                *probe = Probe {
+                    point: &probe.point[..n_columns],
+                    factors: &probe.factors[..n_columns],
+                };
+            }
 
             let strip = STRIP_VECTORS * lanes::<T, S>(simd);
-            let strip_len = strip * batch.n_columns();
+            let root = !K::DOT && kernel == Kernel::Exponential;
+            let starts = if K::DOT { to.lower.norms } else { to.lower.handicaps };
             let mut least = [splat(simd, T::INFINITY); N];
-            for (index, handicaps) in to.lower.handicaps.chunks_exact(strip).enumerate() {
-                let lower = &to.lower.coordinates[index * strip_len..][..strip_len];
-                let upper = &to.upper.coordinates[index * strip_len..][..strip_len];
-                let mut start = [splat(simd, T::ZERO); STRIP_VECTORS];
-                if !root {
-                    start = [load(simd, handicaps, 0), load(simd, handicaps, 1)];
-                }
+            for (index, starts) in starts.chunks_exact(strip).enumerate() {
+                let starts = [load(simd, starts, 0), load(simd, starts, 1)];
                 let mut sums =
-                    sum_columns::<T, S, N, BOXES, ABS, FACTORS>(simd, &probes, lower, upper, start);
+                    [if root { [splat(simd, T::ZERO); STRIP_VECTORS] } else { starts }; N];
+                if K::DOT {
+                    for (sums, norm) in sums.iter_mut().zip(norms) {
+                        *sums = [sums[0] + norm, sums[1] + norm];
+                    }
+                }
+                let span = index * strip * n_columns..(index + 1) * strip * n_columns;
+                let lower = to.lower.coordinates[span.clone()].chunks_exact(strip);
+                let upper = to.upper.coordinates[span].chunks_exact(strip);
+                for (column, (lower, upper)) in (0..n_columns).zip(lower.zip(upper)) {
+                    for (sums, probe) in sums.iter_mut().zip(&probes) {
+                        let query = splat(simd, probe.point[column]);
+                        for (v, sum) in sums.iter_mut().enumerate() {
+                            let bounds = [load(simd, lower, v), load(simd, upper, v)];
+                            *sum = K::add::<T, S>(*sum, query, probe.factors[column], bounds);
+                        }
+                    }
+                }
                 if root {
                     for sums in &mut sums {
-                        for (v, sum) in sums.iter_mut().enumerate() {
-                            *sum = sum.sqrt() + load(simd, handicaps, v);
-                        }
+                        *sums = [sums[0].sqrt() + starts[0], sums[1].sqrt() + starts[1]];
                     }
                 }
                 for (row, [first, second]) in sums.into_iter().enumerate() {
@@ -205,51 +287,4 @@ fn fill<
             }
         },
     );
-}
-
-#[inline(always)]
-fn sum_columns<
-    T: Real,
-    S: Simd,
-    const N: usize,
-    const BOXES: bool,
-    const ABS: bool,
-    const FACTORS: bool,
->(
-    simd: S,
-    probes: &[Probe<T>; N],
-    lower: &[T],
-    upper: &[T],
-    start: [Vector<T, S>; STRIP_VECTORS],
-) -> [[Vector<T, S>; STRIP_VECTORS]; N] {
-    let strip = STRIP_VECTORS * lanes::<T, S>(simd);
-    let n_columns = lower.len() / strip;
-    // Cut to a length that the compiler can see, so that the loop has no bounds checks.
-    let mut probes = *probes;
-    for probe in &mut probes {
-        *probe = Probe { point: &probe.point[..n_columns], factors: &probe.factors[..n_columns] };
-    }
-    let mut sums = [start; N];
-    let columns = lower.chunks_exact(strip).zip(upper.chunks_exact(strip));
-    for (column, (lower, upper)) in (0..n_columns).zip(columns) {
-        for row in 0..N {
-            let query = splat(simd, probes[row].point[column]);
-            for (v, sum) in sums[row].iter_mut().enumerate() {
-                let mut nearest = load(simd, lower, v);
-                if BOXES {
-                    nearest = nearest.max(query).min(load(simd, upper, v));
-                }
-                let mut difference = query - nearest;
-                if FACTORS {
-                    difference *= probes[row].factors[column];
-                }
-                *sum = if ABS {
-                    *sum + difference.abs()
-                } else {
-                    difference.mul_add(difference, *sum)
-                };
-            }
-        }
-    }
-    sums
 }

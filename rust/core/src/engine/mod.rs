@@ -9,7 +9,8 @@
 //!   tiles, so that a single query uses every core.
 //! - [`walk`] takes a batch past each tile. [`kernel`] turns six queries and a tile into
 //!   exponents, and a [`Reduction`] absorbs them. Tiles out of a query's [`reach`] are skipped.
-//! - Rows whose answer [`rounding`] may have spoilt are redone, from unscaled float64 values.
+//! - Each query takes the fastest [`Method`] whose [`rounding`] cannot spoil its answer. The last
+//!   works from unscaled float64 values.
 //!
 //! A query's result depends on no other query and no thread count. Only the split of a lone
 //! batch changes the order of a sum.
@@ -38,7 +39,8 @@ use crate::rows::{self, Gaps};
 use crate::simd::Real;
 use crate::{Result, Threads};
 use batch::Batch;
-use pack::{Form, Pack};
+use kernel::Method;
+use pack::Pack;
 
 /// Enough queries to pay for bringing a tile into the cache.
 const BATCH_ROWS: usize = 16 * kernel::ROWS;
@@ -150,14 +152,18 @@ impl PatternSet {
         let all = 0..chunk.values.len() / self.n_columns;
         let mut states = reduction.empty().repeat(all.len());
         let mut pending: Vec<_> = all.collect();
-        if !R::NEEDS_EXACT {
-            pending = match size_of::<T>() {
-                4 => self.attempt(self.single()?, chunk, pending, reduction, &mut states),
-                _ => self.attempt(self.double()?, chunk, pending, reduction, &mut states),
+        for method in [Method::Dot, Method::Direct, Method::Exact] {
+            if pending.is_empty() || (R::NEEDS_EXACT && method != Method::Exact) {
+                continue;
+            }
+            let job = (chunk, pending, reduction, states.as_mut_slice());
+            pending = match method {
+                Method::Exact => self.attempt(self.exact()?, method, job),
+                _ if size_of::<T>() == size_of::<f32>() => {
+                    self.attempt(self.single()?, method, job)
+                }
+                _ => self.attempt(self.double()?, method, job),
             };
-        }
-        if !pending.is_empty() {
-            pending = self.attempt(self.exact()?, chunk, pending, reduction, &mut states);
         }
         match pending.iter().min() {
             Some(row) => Err(crate::Error::Overflow { row: chunk.first + row }),
@@ -165,20 +171,21 @@ impl PatternSet {
         }
     }
 
-    /// Fills in the states of `rows`, and returns those that `pack` cannot answer well enough.
+    /// Fills in the states of `rows`, and returns those that `method` cannot answer well enough.
     fn attempt<T: Real, R: Reduction>(
         &self,
         pack: &Pack<T>,
-        chunk: &Chunk,
-        rows: Vec<usize>,
-        reduction: &R,
-        states: &mut [R::Cell],
+        method: Method,
+        (chunk, rows, reduction, states): (&Chunk, Vec<usize>, &R, &mut [R::Cell]),
     ) -> Vec<usize> {
-        let (batch, mut failed) = Batch::new(self, pack, chunk, rows);
+        if method == Method::Dot && !pack.suits_dot {
+            return rows;
+        }
+        let (batch, mut failed) = Batch::new(self, (pack, method), chunk, rows);
         let found = walk::reduce(pack, &batch, reduction, chunk.alone);
         let cells = found.len() / batch.queries.len().max(1);
         for (query, state) in batch.queries.iter().zip(found.chunks(cells.max(1))) {
-            if pack.form == Form::Scaled && reduction.is_spoilt(state, &query.rounding) {
+            if method != Method::Exact && reduction.is_spoilt(state, &query.rounding) {
                 failed.push(query.row);
             }
             states[query.row * cells..][..cells].copy_from_slice(state);

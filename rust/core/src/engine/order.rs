@@ -16,11 +16,32 @@ pub fn is_worthwhile(set: &PatternSet) -> bool {
     }
     let sample = || (0..SAMPLE).map(|i| set.point(i * set.len() / SAMPLE));
     let pairs = sample().flat_map(|a| sample().map(move |b| (a, b)));
-    let far = pairs.filter(|(a, b)| {
-        let differences = a.iter().zip(*b).zip(&set.scales).map(|((a, b), scale)| (a - b) * scale);
-        set.kernel.exponent(set.kernel.norm(differences)) > FAR
-    });
+    let far = pairs.filter(|(a, b)| set.exponent(a, b.iter().copied()) > FAR);
     4 * far.count() > SAMPLE * SAMPLE
+}
+
+/// Whether measuring to the tiles' boxes would save more than it costs, judging by a sample.
+///
+/// In many dimensions a box is mostly corners, and reaches every query.
+pub fn boxes_pay(set: &PatternSet, tiles: &[&[usize]]) -> bool {
+    let sampled = |count: usize| tiles.iter().step_by(tiles.len().div_ceil(count));
+    let mut nearest = vec![0.0; set.scales.len()];
+    let (mut far, mut trials) = (0, 0);
+    for query in sampled(8).map(|tile| set.point(tile[tile.len() / 2])) {
+        let to_row = |row: usize| set.exponent(query, set.point(row).iter().copied());
+        let reach = FAR + tiles.iter().map(|tile| to_row(tile[0])).fold(f64::MAX, f64::min);
+        for tile in sampled(16) {
+            for (column, (nearest, &value)) in nearest.iter_mut().zip(query).enumerate() {
+                let values = tile.iter().map(|&row| set.point(row)[column]);
+                let (low, high) =
+                    values.fold((f64::MAX, f64::MIN), |(low, high), v| (v.min(low), v.max(high)));
+                *nearest = value.clamp(low, high);
+            }
+            far += usize::from(set.exponent(query, nearest.iter().copied()) > reach);
+            trials += 1;
+        }
+    }
+    10 * far > trials
 }
 
 /// Reorders `rows` as the leaves of a k-d tree, each leaf but the last having `leaf` rows.

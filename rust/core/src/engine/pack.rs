@@ -2,13 +2,12 @@
 
 use std::ops::Range;
 
-use aligned_vec::AVec;
 use fearless_simd::dispatch;
 
-use super::kernel::{Boxes, Points};
-use super::{Kernel, PatternSet, order};
+use super::kernel::{Method, Points};
+use super::{Kernel, PatternSet, Rounding, order};
 use crate::simd::{Level, Real, STRIP_VECTORS, lanes};
-use crate::{Error, Result};
+use crate::{Result, memory};
 
 /// The most slots in a tile: enough to spread the cost of summing across lanes.
 pub const MAX_TILE: usize = 256;
@@ -19,14 +18,7 @@ const TILE_BYTES: usize = 128 << 10;
 /// How many tiles' boxes and landmarks are measured at once.
 pub const BLOCK: usize = 64;
 
-/// How coordinates are stored.
-#[derive(Clone, Copy, PartialEq)]
-pub enum Form {
-    /// Centred and scaled beforehand: a multiplication less per column, but each value is rounded.
-    Scaled,
-    /// As given. Differences are scaled after the subtraction, so near neighbours lose nothing.
-    Exact,
-}
+const CACHE_LINE: usize = 64;
 
 /// Patterns of one class. Its slots are a whole number of strips, the last padded.
 pub struct Tile {
@@ -36,9 +28,12 @@ pub struct Tile {
 
 /// Points in strips: each holds `strip` points, column by column.
 pub struct Strips<T> {
-    coordinates: AVec<T>,
+    /// The strips begin at `lead`, on a cache line.
+    coordinates: Vec<T>,
+    lead: usize,
     /// Added to the exponents. Padding has an infinite one, so it needs no other care.
     handicaps: Vec<T>,
+    norms: Vec<T>,
     strip: usize,
     n_columns: usize,
 }
@@ -48,12 +43,13 @@ pub struct Summary<T> {
     /// One pattern of each tile: the nearest of them shows how near the nearest of all must be.
     pub landmarks: Strips<T>,
     pub landmark_groups: Vec<usize>,
-    lower: Strips<T>,
-    upper: Strips<T>,
+    /// The lower and upper corners of the tiles' boxes, if measuring to them pays.
+    pub corners: Option<[Strips<T>; 2]>,
 }
 
 pub struct Pack<T> {
-    pub form: Form,
+    /// Whether most patterns, and so most queries, are near enough to the centre for that method.
+    pub suits_dot: bool,
     pub kernel: Kernel,
     pub level: Level,
     pub n_classes: usize,
@@ -70,14 +66,17 @@ pub struct Pack<T> {
 }
 
 impl<T: Real> Pack<T> {
-    pub fn new(set: &PatternSet, form: Form) -> Result<Self> {
+    /// With `exact`, coordinates are stored as given, for [`Method::Exact`].
+    pub fn new(set: &PatternSet, exact: bool) -> Result<Self> {
         let strip = STRIP_VECTORS * dispatch!(set.level, simd => lanes::<T, _>(simd));
         let n_columns = set.columns.len();
         let longest = if set.spatial { SPATIAL_TILE_BYTES / size_of::<T>() } else { MAX_TILE };
         let cached = TILE_BYTES / (n_columns * size_of::<T>());
         let tile_len = (longest.min(cached) / strip).max(1) * strip;
 
-        let (mut rows, mut handicaps, mut tiles) = (Vec::new(), Vec::new(), Vec::new());
+        let n_slots = set.members.iter().map(|rows| rows.len().next_multiple_of(strip)).sum();
+        let (mut rows, mut handicaps) = (memory::reserve(n_slots)?, memory::reserve(n_slots)?);
+        let mut tiles = Vec::new();
         for (class, members) in set.members.iter().enumerate() {
             let first = rows.len();
             rows.extend(members);
@@ -95,21 +94,29 @@ impl<T: Real> Pack<T> {
         }
 
         let mut patterns = Strips::new(handicaps, strip, n_columns)?;
-        let mut point = vec![T::ZERO; n_columns];
-        let mut radius = 0.0;
+        let mut scaled = vec![0.0; n_columns];
+        let (mut radius, mut n_central) = (0.0, 0);
         for (slot, &row) in rows.iter().enumerate() {
-            let norm = form.convert(set, set.point(row), &mut point);
+            let norm = set.scale(set.point(row), &mut scaled);
+            let point = if exact { set.point(row) } else { &scaled };
+            patterns.set(slot, point.iter().map(|&value| T::of(value)));
+            patterns.norms[slot] += T::of(norm * norm);
             radius = if norm.is_nan() { f64::INFINITY } else { norm.max(radius) };
-            patterns.set(slot, &point);
+            let rounding = Rounding::new::<T>(set.kernel, Method::Dot, norm, n_columns);
+            n_central += usize::from(!rounding.is_hopeless());
         }
         let groups: Vec<_> = rows.iter().filter_map(|&row| set.groups.get(row).copied()).collect();
         let target = |t| rows.iter().map(move |&row| T::of(set.values[row * set.n_values + t]));
+        let summary = set.spatial.then(|| {
+            let members: Vec<_> = tiles.iter().map(|tile| &rows[tile.slots.clone()]).collect();
+            Summary::new(&patterns, &tiles, &groups, order::boxes_pay(set, &members))
+        });
         Ok(Self {
-            form,
+            suits_dot: set.kernel == Kernel::Gaussian && 5 * n_central > 4 * rows.len(),
             kernel: set.kernel,
             level: set.level,
             n_classes: set.n_classes(),
-            summary: set.spatial.then(|| Summary::new(&patterns, &tiles, &groups)).transpose()?,
+            summary: summary.transpose()?,
             values: (0..set.n_values).flat_map(target).collect(),
             patterns,
             tiles,
@@ -120,44 +127,26 @@ impl<T: Real> Pack<T> {
     }
 }
 
-impl Form {
-    /// Writes `point` in this form, and returns its scaled distance from the centre.
-    #[inline]
-    pub fn convert<T: Real>(self, set: &PatternSet, point: &[f64], out: &mut [T]) -> f64 {
-        let scaled = || {
-            let columns = point.iter().zip(&set.centre).zip(&set.scales);
-            columns.map(|((value, centre), scale)| (value - centre) * scale)
-        };
-        match self {
-            Self::Scaled => {
-                out.iter_mut().zip(scaled()).for_each(|(out, value)| *out = T::of(value))
-            }
-            Self::Exact => out.iter_mut().zip(point).for_each(|(out, &value)| *out = T::of(value)),
-        }
-        set.kernel.norm(scaled())
-    }
-}
-
 impl<T: Real> Strips<T> {
     fn new(mut handicaps: Vec<T>, strip: usize, n_columns: usize) -> Result<Self> {
         handicaps.resize(handicaps.len().next_multiple_of(strip), T::INFINITY);
-        let len = handicaps.len() * n_columns;
-        let mut coordinates = AVec::new(64);
-        (coordinates.try_reserve_exact(len))
-            .map_err(|_| Error::OutOfMemory { bytes: len * size_of::<T>() })?;
+        let len = handicaps.len() * n_columns + CACHE_LINE;
+        let mut coordinates: Vec<T> = memory::reserve(len)?;
         coordinates.resize(len, T::ZERO);
-        Ok(Self { coordinates, handicaps, strip, n_columns })
+        let lead = coordinates.as_ptr().align_offset(CACHE_LINE).min(CACHE_LINE);
+        Ok(Self { coordinates, lead, norms: handicaps.clone(), handicaps, strip, n_columns })
     }
 
     fn start(&self, slot: usize) -> usize {
         let lane = slot & (self.strip - 1);
-        (slot - lane) * self.n_columns + lane
+        self.lead + (slot - lane) * self.n_columns + lane
     }
 
-    fn set(&mut self, slot: usize, point: &[T]) {
+    fn set(&mut self, slot: usize, point: impl IntoIterator<Item = T>) {
         let start = self.start(slot);
-        let columns = self.coordinates[start..].chunks_mut(self.strip);
-        columns.zip(point).for_each(|(column, &value)| column[0] = value);
+        for (column, value) in point.into_iter().enumerate() {
+            self.coordinates[start + column * self.strip] = value;
+        }
     }
 
     fn get(&self, slot: usize) -> impl Iterator<Item = T> {
@@ -168,43 +157,50 @@ impl<T: Real> Strips<T> {
             .copied()
     }
 
+    /// For each column, the value among `slots` that `beats` the others.
+    fn extremes(
+        &self,
+        slots: &Range<usize>,
+        beats: impl Fn(T, T) -> bool,
+    ) -> impl Iterator<Item = T> {
+        let mut best: Vec<_> = self.get(slots.start).collect();
+        for strip in self.points(slots).coordinates.chunks(self.strip * self.n_columns) {
+            for (best, column) in best.iter_mut().zip(strip.chunks(self.strip)) {
+                *best = column
+                    .iter()
+                    .fold(*best, |best, &value| if beats(value, best) { value } else { best });
+            }
+        }
+        best.into_iter()
+    }
+
     /// The strips that cover `slots`, which start one.
     #[inline(always)]
     pub fn points(&self, slots: &Range<usize>) -> Points<'_, T> {
         let end = (slots.end + self.strip - 1) & !(self.strip - 1);
         Points {
-            coordinates: &self.coordinates[slots.start * self.n_columns..end * self.n_columns],
+            coordinates: &self.coordinates[self.start(slots.start)..self.start(end)],
             handicaps: &self.handicaps[slots.start..end],
+            norms: &self.norms[slots.start..end],
         }
     }
 }
 
 impl<T: Real> Summary<T> {
-    fn new(patterns: &Strips<T>, tiles: &[Tile], groups: &[usize]) -> Result<Self> {
+    fn new(patterns: &Strips<T>, tiles: &[Tile], groups: &[usize], boxes: bool) -> Result<Self> {
         let strips = || Strips::new(vec![T::ZERO; tiles.len()], patterns.strip, patterns.n_columns);
-        let (mut landmarks, mut lower, mut upper) = (strips()?, strips()?, strips()?);
-        let mut landmark_groups = Vec::new();
-        for (index, tile) in tiles.iter().enumerate() {
-            let first: Vec<_> = patterns.get(tile.slots.start).collect();
-            landmarks.set(index, &first);
-            landmarks.handicaps[index] = patterns.handicaps[tile.slots.start];
-            landmark_groups.extend(groups.get(tile.slots.start));
-
-            let (mut low, mut high) = (first.clone(), first);
-            for slot in tile.slots.clone() {
-                for ((low, high), value) in low.iter_mut().zip(&mut high).zip(patterns.get(slot)) {
-                    *low = if value < *low { value } else { *low };
-                    *high = if value > *high { value } else { *high };
-                }
+        let mut landmarks = strips()?;
+        let mut corners = if boxes { Some([strips()?, strips()?]) } else { None };
+        for (index, Tile { slots, .. }) in tiles.iter().enumerate() {
+            landmarks.set(index, patterns.get(slots.start));
+            landmarks.handicaps[index] = patterns.handicaps[slots.start];
+            landmarks.norms[index] = patterns.norms[slots.start];
+            if let Some([lower, upper]) = &mut corners {
+                lower.set(index, patterns.extremes(slots, |value, least| value < least));
+                upper.set(index, patterns.extremes(slots, |value, most| value > most));
             }
-            lower.set(index, &low);
-            upper.set(index, &high);
         }
-        Ok(Self { landmarks, landmark_groups, lower, upper })
-    }
-
-    #[inline(always)]
-    pub fn boxes(&self, tiles: &Range<usize>) -> Boxes<'_, T> {
-        Boxes { lower: self.lower.points(tiles), upper: self.upper.points(tiles) }
+        let landmark_groups = tiles.iter().filter_map(|tile| groups.get(tile.slots.start).copied());
+        Ok(Self { landmarks, landmark_groups: landmark_groups.collect(), corners })
     }
 }

@@ -4,7 +4,7 @@ use std::sync::OnceLock;
 
 use ndarray::ArrayView2;
 
-use super::pack::{Form, Pack};
+use super::pack::Pack;
 use super::{Kernel, order};
 use crate::Result;
 use crate::error::{check_each, check_size};
@@ -151,25 +151,46 @@ impl PatternSet {
         &self.points[row * self.columns.len()..][..self.columns.len()]
     }
 
+    /// Centres and scales `point` into `out`, and returns its norm.
+    #[inline(always)]
+    pub(super) fn scale(&self, point: &[f64], out: &mut [f64]) -> f64 {
+        let columns = point.iter().zip(&self.centre).zip(&self.scales);
+        for (out, ((value, centre), scale)) in out.iter_mut().zip(columns) {
+            *out = (value - centre) * scale;
+        }
+        self.kernel.norm(out)
+    }
+
+    /// The exponent between two points as given, without weights.
+    pub(super) fn exponent(&self, from: &[f64], to: impl Iterator<Item = f64>) -> f64 {
+        let parts = from
+            .iter()
+            .zip(to)
+            .zip(&self.scales)
+            .map(|((a, b), scale)| self.kernel.part((a - b) * scale));
+        let sum: f64 = parts.sum();
+        if self.kernel == Kernel::Exponential { sum.sqrt() } else { sum }
+    }
+
     pub(super) fn single(&self) -> Result<&Pack<f32>> {
-        self.packed(&self.single, Form::Scaled)
+        self.packed(&self.single, false)
     }
 
     pub(super) fn double(&self) -> Result<&Pack<f64>> {
-        self.packed(&self.double, Form::Scaled)
+        self.packed(&self.double, false)
     }
 
     pub(super) fn exact(&self) -> Result<&Pack<f64>> {
-        self.packed(&self.exact, Form::Exact)
+        self.packed(&self.exact, true)
     }
 
     /// Packing must not use rayon: a worker that stole a task here would wait on itself.
     fn packed<'a, T: Real>(
         &self,
         cache: &'a OnceLock<Result<Pack<T>>>,
-        form: Form,
+        exact: bool,
     ) -> Result<&'a Pack<T>> {
-        cache.get_or_init(|| Pack::new(self, form)).as_ref().map_err(Clone::clone)
+        cache.get_or_init(|| Pack::new(self, exact)).as_ref().map_err(Clone::clone)
     }
 }
 

@@ -2,8 +2,7 @@
 
 use std::f64::consts::LN_2;
 
-use super::Kernel;
-use super::pack::Form;
+use super::kernel::{Kernel, Method};
 use crate::simd::Real;
 
 /// The terms that make up a sum lie, on average, no more bits than this beyond its largest.
@@ -18,24 +17,35 @@ pub struct Rounding {
     unavoidable: f64,
     /// From storing scaled coordinates: how far the distance to a nearby pattern can shift.
     drift: f64,
+    /// From cancellation between squared norms.
+    cancelled: f64,
     squared: bool,
 }
 
 impl Rounding {
     /// For a query at the scaled distance `norm` from the centre.
     #[inline]
-    pub(super) fn new<T: Real>(kernel: Kernel, form: Form, norm: f64, n_columns: usize) -> Self {
-        let roundoff = 0.5_f64.powi(T::MANTISSA_BITS as i32 + 1);
+    pub(super) fn new<T: Real>(
+        kernel: Kernel,
+        method: Method,
+        norm: f64,
+        n_columns: usize,
+    ) -> Self {
+        let roundoff = 1.0 / (2_u64 << T::MANTISSA_BITS) as f64;
         // The errors of a sum over the columns add like a random walk, not all one way.
         let operations = 4.0 + (n_columns as f64).sqrt();
         // A stored coordinate was centred and scaled in float64, then perhaps narrowed. Both the
         // query and the pattern have that error.
         let stored = 2.0 * (roundoff + f64::EPSILON / 2.0);
+        // The dot product's partial sums stay under e + |p|^2 + |q|^2, which is at most 3 (e + |q|^2).
+        let dot = method == Method::Dot;
+        let relative = operations * roundoff * if dot { 3.0 } else { 1.0 };
         Self {
             tolerance: T::TOLERANCE,
-            relative: operations * roundoff,
+            relative,
+            cancelled: if dot { relative * norm * norm } else { 0.0 },
             unavoidable: operations * f64::EPSILON / 2.0,
-            drift: if form == Form::Scaled { stored * norm } else { 0.0 },
+            drift: if method == Method::Exact { 0.0 } else { stored * norm },
             squared: kernel == Kernel::Gaussian,
         }
     }
@@ -45,7 +55,7 @@ impl Rounding {
     pub fn error(&self, exponent: f64) -> f64 {
         let typical = exponent + BULK;
         let slope = if self.squared { 2.0 * typical.sqrt() + self.drift } else { 1.0 };
-        self.relative * typical + self.drift * slope
+        self.relative * typical + self.drift * slope + self.cancelled
     }
 
     /// Whether that sum's share of a total could move by more than the tolerance, and by clearly
@@ -63,6 +73,12 @@ impl Rounding {
         self.error(exponent) * LN_2 > self.tolerance * (exponent * LN_2).max(1.0)
     }
 
+    /// Whether even a query that sits on a pattern would be out of tolerance.
+    #[inline]
+    pub fn is_hopeless(&self) -> bool {
+        self.spoils_log(0.0)
+    }
+
     /// `(slope, intercept)` of a line above `exponent + 2 * error(exponent)`.
     #[inline]
     pub(super) fn cover(&self) -> (f64, f64) {
@@ -70,6 +86,6 @@ impl Rounding {
         let slope = 1.0 + 2.0 * self.relative + 1.0 / 256.0;
         let constant =
             if self.squared { 1026.0 * self.drift * self.drift } else { 2.0 * self.drift };
-        (slope, (slope - 1.0) * BULK + constant)
+        (slope, (slope - 1.0) * BULK + constant + 2.0 * self.cancelled)
     }
 }

@@ -5,7 +5,7 @@ use std::ops::Range;
 use fearless_simd::{Simd, dispatch};
 
 use super::batch::Batch;
-use super::kernel::{Exponents, Points, Probe, ROWS};
+use super::kernel::{Boxes, Exponents, Points, Probe, ROWS};
 use super::pack::{BLOCK, Pack, Summary};
 use super::reach::Reach;
 use super::{BATCH_CELLS, Reduction, Scope};
@@ -147,17 +147,20 @@ impl<'a, T: Real, S: Simd> Walk<'a, T, S> {
     #[inline(always)]
     fn visit<R: Reduction>(&mut self, tiles: Range<usize>, reduction: &R, states: &mut [R::Cell]) {
         let n_queries = self.everyone.len();
-        let summary = self.pack.summary.as_ref();
-        let summary = summary.filter(|_| !matches!(self.reach.scope(), Scope::Everything));
-        let mut bounds = vec![[T::ZERO; BLOCK]; if summary.is_some() { n_queries } else { 0 }];
+        let corners = self.pack.summary.as_ref().and_then(|summary| summary.corners.as_ref());
+        let corners = corners.filter(|_| !matches!(self.reach.scope(), Scope::Everything));
+        let mut bounds = vec![[T::ZERO; BLOCK]; if corners.is_some() { n_queries } else { 0 }];
         let mut visitors = self.everyone.clone();
         for block in blocks(tiles) {
-            if let Some(summary) = summary {
-                self.bound(summary, &block, &mut bounds);
+            if let Some([lower, upper]) = corners {
+                self.bound(
+                    Boxes { lower: lower.points(&block), upper: upper.points(&block) },
+                    &mut bounds,
+                );
             }
             for (place, tile) in block.enumerate() {
                 let mut count = n_queries;
-                if summary.is_some() {
+                if corners.is_some() {
                     count = 0;
                     let limits = self.reach.limits(self.pack.tiles[tile].class);
                     for (query, (bounds, &limit)) in bounds.iter().zip(limits).enumerate() {
@@ -172,12 +175,12 @@ impl<'a, T: Real, S: Simd> Walk<'a, T, S> {
         }
     }
 
-    /// For each query, the least exponent that each tile of `block` could have.
+    /// For each query, the least exponent that each box's tile could have.
     #[inline(always)]
-    fn bound(&mut self, summary: &Summary<T>, block: &Range<usize>, bounds: &mut [[T; BLOCK]]) {
+    fn bound(&mut self, boxes: Boxes<T>, bounds: &mut [[T; BLOCK]]) {
         let Self { simd, pack, batch, everyone, exponents, .. } = self;
         for queries in everyone.chunks(ROWS / 2) {
-            exponents.bound(*simd, pack.kernel, (batch, queries), summary.boxes(block));
+            exponents.bound(*simd, pack.kernel, (batch, queries), boxes);
             for (found, &query) in exponents.rows.iter().zip(queries) {
                 bounds[query].copy_from_slice(&found[..BLOCK]);
             }

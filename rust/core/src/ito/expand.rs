@@ -11,6 +11,8 @@ use crate::{Result, Threads};
 
 /// Output cells to a task: a huge page or so, for threads not to fault on the same one.
 const TASK_CELLS: usize = 1 << 18;
+/// Few enough for a task's inputs to stay in the cache.
+const TASK_ROWS: usize = 4096;
 
 /// Fills `out`, row-major, with the terms of each row; with the constant first if `bias`.
 pub fn expand<T: Real>(
@@ -24,15 +26,16 @@ pub fn expand<T: Real>(
     let width = plan.n_terms - usize::from(!bias);
     check_size("X", "columns", rows.ncols(), plan.n_inputs)?;
     check_size("the output", "cells", out.len(), rows.nrows() * width)?;
-    let (task_rows, work) = (TASK_CELLS.div_ceil(width.max(1)), 4 * out.len());
+    let task_rows = TASK_CELLS.div_ceil(width.max(1)).min(TASK_ROWS);
+    let work = 4 * out.len();
     threads.run(out.chunks_mut(task_rows * width).enumerate(), work, |(task, out)| {
         let first = task * task_rows;
         let inputs = rows::read("X", rows, first..first + out.len() / width, Gaps::Refused)?;
         dispatch!(level, simd => {
             for (inputs, out) in inputs.chunks(plan.n_inputs).zip(out.chunks_mut(width)) {
-                let (constant, terms) = out.split_at_mut(usize::from(bias));
-                constant.fill(T::of(1.0));
-                expand_row(simd, plan, inputs, terms);
+                // Without the bias, the first input overwrites this.
+                out[0] = T::of(1.0);
+                expand_row(simd, plan, inputs, &mut out[usize::from(bias)..]);
             }
         });
         Ok(())

@@ -40,7 +40,7 @@ impl Reduction for Collect {
     }
 
     fn is_spoilt(&self, _: &[f64], rounding: &Rounding) -> bool {
-        rounding.spoils_log(0.0)
+        rounding.is_hopeless()
     }
 }
 

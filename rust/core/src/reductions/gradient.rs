@@ -15,17 +15,36 @@ use crate::error::check_size;
 use crate::simd::{Real, STRIP_VECTORS, lanes, load, splat, store};
 use crate::{Kernel, PatternSet, Queries, Result, Threads};
 
-/// Pairs of sums, of `t` and of `t c`: first plain, then times each column's `g`.
+/// Columns whose moments are summed together, sharing the loads of the weights.
+const COLUMNS: usize = 4;
+
+/// Pairs of sums, of `t` and of `t c`: first plain, then times each column's `g`. They share one
+/// shift, which a cell before them holds.
 struct Moments<'a> {
     set: &'a PatternSet,
     slopes: ArrayView2<'a, f64>,
 }
 
-impl Reduction for Moments<'_> {
-    type Cell = [Sum; 2];
+/// Brings the sums to a shift that suits `shift` too, and returns them with the factor that
+/// brings a sum at `shift` there.
+#[inline(always)]
+fn aligned(state: &mut [[f64; 2]], shift: f64) -> (&mut [[f64; 2]], f64) {
+    let own = state[0][0];
+    if shift < own {
+        let factor = Sum { shift: own, scaled: 1.0 }.at(shift);
+        state.as_flattened_mut().iter_mut().for_each(|sum| *sum *= factor);
+        state[0][0] = shift;
+    }
+    (&mut state[1..], Sum { shift, scaled: 1.0 }.at(own.min(shift)))
+}
 
-    fn empty(&self) -> Vec<[Sum; 2]> {
-        vec![[Sum::EMPTY; 2]; 1 + self.set.columns.len()]
+impl Reduction for Moments<'_> {
+    type Cell = [f64; 2];
+
+    fn empty(&self) -> Vec<[f64; 2]> {
+        let mut state = vec![[0.0; 2]; 2 + self.set.columns.len()];
+        state[0][0] = Sum::EMPTY.shift;
+        state
     }
 
     fn scope(&self) -> Scope {
@@ -33,93 +52,110 @@ impl Reduction for Moments<'_> {
     }
 
     #[inline(always)]
-    fn absorb<T: Real, S: Simd>(&self, simd: S, sums: &mut [[Sum; 2]], terms: Terms<T>) {
-        let len = terms.exponents.len();
-        let n_vectors = len / lanes::<T, S>(simd);
-        let slopes = self.slopes.row(terms.query);
-        let weights = &mut [T::ZERO; MAX_TILE][..len];
-        weights.copy_from_slice(terms.exponents);
-        let total = Sum::of_terms::<T, S, true>(simd, weights, terms.least);
-        let add = |sums: &mut [Sum; 2], [plain, projected]: [f64; 2]| {
-            sums[0].add(Sum { scaled: plain, ..total });
-            sums[1].add(Sum { scaled: projected, ..total });
-        };
-
-        // Without values, `c` is the same for the whole tile, which saves half the products.
-        let has_values = self.set.n_values > 0;
-        let projections = &mut [T::ZERO; MAX_TILE][..len];
-        for target in 0..self.set.n_values {
-            let slope = T::of(slopes[target]);
-            projections
-                .iter_mut()
-                .zip(terms.values(target))
-                .for_each(|(c, &value)| *c += slope * value);
+    fn absorb<T: Real, S: Simd>(&self, simd: S, state: &mut [[f64; 2]], terms: Terms<T>) {
+        let (points, slopes) = (terms.points(), self.slopes.row(terms.query));
+        let scratch = &mut [T::ZERO; MAX_TILE][..terms.exponents.len()];
+        if self.set.kernel == Kernel::Exponential {
+            scratch.copy_from_slice(terms.exponents);
         }
-        let constant = if has_values { 0.0 } else { slopes[terms.class] };
-        let projected =
-            if has_values { dot(simd, weights, projections) } else { constant * total.scaled };
-        add(&mut sums[0], [total.scaled, projected]);
+        let total = Sum::of_terms::<T, S, true>(simd, terms.exponents, terms.least);
+        let (sums, factor) = aligned(state, total.shift);
+        let (totals, columns) = sums.split_at_mut(1);
+        let mut projected = 0.0;
+        for target in 0..self.set.n_values {
+            projected += slopes[target] * dot(simd, terms.exponents, terms.values(target));
+        }
+        // Without values, `c` is the same for the whole tile, and one pass gives both moments.
+        let constant = if self.set.n_values == 0 { slopes[terms.class] } else { 0.0 };
+        totals[0][0] += factor * total.scaled;
+        totals[0][1] += factor * (projected + constant * total.scaled);
 
         if self.set.kernel == Kernel::Exponential {
             // Its `g` is a column's square over the distance, and zero at no distance.
-            let (zero, handicaps) = (splat(simd, T::ZERO), terms.points().handicaps);
-            for v in 0..n_vectors {
-                let distance = load(simd, terms.exponents, v) - load(simd, handicaps, v);
-                let divided =
-                    distance.simd_gt(zero).select(load(simd, weights, v) / distance, zero);
-                store(simd, divided, weights, v);
+            let zero = splat(simd, T::ZERO);
+            for v in 0..scratch.len() / lanes::<T, S>(simd) {
+                let distance = load(simd, scratch, v) - load(simd, points.handicaps, v);
+                let divided = load(simd, terms.exponents, v) / distance;
+                store(simd, distance.simd_gt(zero).select(divided, zero), terms.exponents, v);
             }
         }
-        if has_values {
-            projections.iter_mut().zip(&*weights).for_each(|(c, &weight)| *c *= weight);
-        }
-        for (column, sums) in sums[1..].iter_mut().enumerate() {
-            let plain = self.moment(simd, &terms, column, weights);
-            let projected = if has_values {
-                self.moment(simd, &terms, column, projections)
-            } else {
-                constant * plain
-            };
-            add(sums, [plain, projected]);
+        self.add_moments(simd, &terms, terms.exponents, [factor, factor * constant], columns);
+        if self.set.n_values > 0 {
+            scratch.fill(T::ZERO);
+            for (target, &slope) in slopes.iter().enumerate() {
+                let values = terms.values(target).iter().zip(&*terms.exponents);
+                for (weight, (&value, &term)) in scratch.iter_mut().zip(values) {
+                    *weight += T::of(slope) * value * term;
+                }
+            }
+            self.add_moments(simd, &terms, scratch, [0.0, factor], columns);
         }
     }
 
-    fn merge(&self, sums: &mut [[Sum; 2]], others: &[[Sum; 2]]) {
-        Sum::add_each(sums.as_flattened_mut(), others.as_flattened());
+    fn merge(&self, state: &mut [[f64; 2]], other: &[[f64; 2]]) {
+        let (sums, factor) = aligned(state, other[0][0]);
+        let pairs = sums.as_flattened_mut().iter_mut().zip(other[1..].as_flattened());
+        pairs.for_each(|(sum, other)| *sum += factor * other);
     }
 
     /// A search needs no last digits.
-    fn is_spoilt(&self, _: &[[Sum; 2]], _: &Rounding) -> bool {
+    fn is_spoilt(&self, _: &[[f64; 2]], _: &Rounding) -> bool {
         false
     }
 }
 
 impl Moments<'_> {
-    /// The weighted sum of one column's parts of the distances.
+    /// Adds to each column's pair its weighted part of the distances, times `factors`.
     #[inline(always)]
-    fn moment<T: Real, S: Simd>(
+    fn add_moments<T: Real, S: Simd>(
         &self,
         simd: S,
         terms: &Terms<T>,
-        column: usize,
         weights: &[T],
-    ) -> f64 {
+        factors: [f64; 2],
+        pairs: &mut [[f64; 2]],
+    ) {
+        let (groups, rest) = pairs.as_chunks_mut::<COLUMNS>();
+        let n_grouped = groups.len() * COLUMNS;
+        for (group, pairs) in groups.iter_mut().enumerate() {
+            self.add_columns(simd, terms, (weights, factors), group * COLUMNS, pairs);
+        }
+        for (column, pair) in (n_grouped..).zip(rest) {
+            self.add_columns(simd, terms, (weights, factors), column, std::array::from_mut(pair));
+        }
+    }
+
+    #[inline(always)]
+    fn add_columns<T: Real, S: Simd, const N: usize>(
+        &self,
+        simd: S,
+        terms: &Terms<T>,
+        (weights, factors): (&[T], [f64; 2]),
+        first: usize,
+        pairs: &mut [[f64; 2]; N],
+    ) {
         let strip = STRIP_VECTORS * lanes::<T, S>(simd);
         let absolute = self.set.kernel == Kernel::Laplacian;
-        let (query, factor) = (splat(simd, terms.probe.point[column]), terms.probe.factors[column]);
-        let strips =
-            terms.points().coordinates[column * strip..].chunks(strip * terms.probe.point.len());
-        let mut sums = [splat(simd, T::ZERO); STRIP_VECTORS];
-        for (patterns, weights) in strips.zip(weights.chunks_exact(strip)) {
-            let patterns = &patterns[..strip];
-            for (v, sum) in sums.iter_mut().enumerate() {
-                let difference = query - load(simd, patterns, v);
-                let part = if absolute { difference.abs() } else { difference * difference };
-                *sum = part.mul_add(load(simd, weights, v), *sum);
+        let (coordinates, n_columns) = (terms.points().coordinates, terms.probe.point.len());
+        let query = &terms.probe.point[first..][..N];
+        let mut sums = [[splat(simd, T::ZERO); STRIP_VECTORS]; N];
+        for (index, weights) in weights.chunks_exact(strip).enumerate() {
+            let patterns = &coordinates[(index * n_columns + first) * strip..][..N * strip];
+            for (column, sums) in sums.iter_mut().enumerate() {
+                for (v, sum) in sums.iter_mut().enumerate() {
+                    let difference =
+                        load(simd, patterns, column * STRIP_VECTORS + v) - query[column];
+                    let part = if absolute { difference.abs() } else { difference * difference };
+                    *sum = part.mul_add(load(simd, weights, v), *sum);
+                }
             }
         }
-        let sum: f64 = (sums[0] + sums[1]).reduce_sum().into();
-        sum * self.set.kernel.part(factor.into())
+        for ((pair, sums), &scale) in pairs.iter_mut().zip(sums).zip(&terms.probe.factors[first..])
+        {
+            let moment =
+                (sums[0] + sums[1]).reduce_sum().into() * self.set.kernel.part(scale.into());
+            *pair = [pair[0] + factors[0] * moment, pair[1] + factors[1] * moment];
+        }
     }
 }
 
@@ -140,11 +176,10 @@ impl PatternSet {
         let moments = Moments { set: self, slopes: slopes.view() };
         self.reduce(queries, &moments, threads, (out, self.n_columns), |sums, out| {
             out.fill(T::ZERO);
-            let [total, projected] = sums[0];
-            let mean = projected.scaled / total.scaled;
-            for (&column, [plain, projected]) in self.columns.iter().zip(&sums[1..]) {
-                let covariance = (projected.scaled - mean * plain.scaled) / total.scaled;
-                out[column] = T::of(per_part * covariance);
+            let [total, projected] = sums[1];
+            let mean = projected / total;
+            for (&column, [plain, projected]) in self.columns.iter().zip(&sums[2..]) {
+                out[column] = T::of(per_part * (projected - mean * plain) / total);
             }
         })
     }

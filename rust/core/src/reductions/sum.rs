@@ -4,7 +4,7 @@ use std::f64::consts::LN_2;
 
 use fearless_simd::prelude::*;
 
-use crate::simd::{Real, STRIP_VECTORS, Vector, exp2, lanes, load, splat, store};
+use crate::simd::{Exp2, Real, STRIP_VECTORS, lanes, load, splat, store};
 
 /// The number `scaled * 2^-shift`.
 ///
@@ -33,7 +33,7 @@ impl Sum {
     /// The sum times `2^shift`, for a whole `shift` no greater than its own.
     #[inline(always)]
     pub fn at(self, shift: f64) -> f64 {
-        // As in `exp2`; but here the power's bits are zero, rather than wrong, where it underflows.
+        // The power's bits are built as in `Exp2`, and are all zero where it underflows.
         const ROUNDER: f64 = ((3_u64 << 51) + 1023) as f64;
         let power = shift - self.shift;
         let power = if power > -1023.0 { power } else { -1023.0 };
@@ -63,41 +63,24 @@ impl Sum {
         exponents: &mut [T],
         least: f64,
     ) -> Self {
-        const WIDE: usize = 2 * STRIP_VECTORS;
         let shift = least.floor();
-        let mut total = splat(simd, T::ZERO);
-        let mut pairs = exponents.chunks_exact_mut(WIDE * lanes::<T, S>(simd));
-        for pair in &mut pairs {
-            total += exponentiate::<T, S, WIDE, KEEP>(simd, pair, shift);
+        let mut exp2 = Exp2::<T, S>::new(simd, shift);
+        if shift > Exp2::<T, S>::MAX_SHIFT {
+            exponents.iter_mut().for_each(|exponent| *exponent -= T::of(shift));
+            exp2 = Exp2::new(simd, 0.0);
         }
-        if let odd @ [_, ..] = pairs.into_remainder() {
-            total += exponentiate::<T, S, STRIP_VECTORS, KEEP>(simd, odd, shift);
+        let mut totals = [splat(simd, T::ZERO); STRIP_VECTORS];
+        for strip in exponents.chunks_exact_mut(STRIP_VECTORS * lanes::<T, S>(simd)) {
+            for (v, total) in totals.iter_mut().enumerate() {
+                let (series, power) = exp2.factors(simd, load(simd, strip, v));
+                *total = series.mul_add(power, *total);
+                if KEEP {
+                    store(simd, series * power, strip, v);
+                }
+            }
         }
-        Self { shift, scaled: total.reduce_sum().into() }
+        Self { shift, scaled: (totals[0] + totals[1]).reduce_sum().into() }
     }
-}
-
-#[inline(always)]
-fn exponentiate<T: Real, S: Simd, const N: usize, const KEEP: bool>(
-    simd: S,
-    exponents: &mut [T],
-    shift: f64,
-) -> Vector<T, S> {
-    let mut powers = [splat(simd, T::of(shift)); N];
-    for (v, power) in powers.iter_mut().enumerate() {
-        *power -= load(simd, exponents, v);
-    }
-    let terms = exp2::<T, S, N>(simd, powers);
-    let mut total = terms[0];
-    for (v, term) in terms.into_iter().enumerate() {
-        if KEEP {
-            store(simd, term, exponents, v);
-        }
-        if v > 0 {
-            total += term;
-        }
-    }
-    total
 }
 
 /// The dot product of two slices of whole strips.
