@@ -50,7 +50,7 @@ def class_log_sums(query, patterns, labels, sigma, kernel="gaussian", weights=No
 
 
 def shares(query, patterns, labels, sigma, kernel="gaussian", weights=None, priors="empirical"):
-    """Each pattern's share of the vote: its term, times its class's prior over its class's weight."""
+    """Each pattern's share of the vote: its term, times its class's prior over class weight."""
     weights = [1] * len(patterns) if weights is None else weights
     totals = [math.fsum(own) for own in by_class(weights, labels)]
     if isinstance(priors, str):

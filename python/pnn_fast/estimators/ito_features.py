@@ -28,7 +28,9 @@ class ItoFeatures(PolynomialFeatures):
         check_is_fitted(self)
         if sparse.issparse(X):
             return super().transform(X)
-        X = validate_data(self, X, reset=False, dtype=[np.float64, np.float32])
+        # The core checks the values as it reads them.
+        floats = [np.float64, np.float32]
+        X = validate_data(self, X, reset=False, dtype=floats, ensure_all_finite=False)
         lowest, highest = (0, self.degree) if isinstance(self.degree, Integral) else self.degree
         terms = ito_expand(
             X, highest, include_bias=self.include_bias, interaction_only=self.interaction_only

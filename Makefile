@@ -1,0 +1,48 @@
+# Each target sets up what it needs, in .venv. Only Python 3.11+ and Rust must be installed.
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(VENV)/bin
+INSTALLED := $(VENV)/installed
+BUILT := $(VENV)/built
+RUST := Cargo.toml Cargo.lock $(shell find rust -name '*.rs' -o -name Cargo.toml)
+
+export VIRTUAL_ENV := $(abspath $(VENV))
+export PYO3_PYTHON := $(abspath $(BIN)/python)
+
+.PHONY: demo test lint bench wheel
+
+demo: $(BUILT)
+	$(BIN)/python examples/demo.py
+
+test: $(BUILT)
+	cargo test --release --package pnn-core
+	$(BIN)/pytest --numprocesses auto --maxprocesses 4
+
+lint: $(BUILT)
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+	$(BIN)/python -m mypy.stubtest pnn_fast._pnn_fast
+	$(BIN)/lint-imports
+	cargo fmt --check
+	cargo clippy --all-targets -- --deny warnings
+
+# All of them, or some: make bench ONLY="scoring ito"
+bench: $(BUILT)
+	@# This rival asks for Python 3.12, but runs on 3.11.
+	$(BIN)/pip install --quiet --no-deps --ignore-requires-python probabilisticnn
+	$(BIN)/python -m benches $(ONLY)
+
+wheel: $(INSTALLED)
+	$(BIN)/pip install --quiet --group wheel
+	PATH="$(VIRTUAL_ENV)/bin:$$PATH" maturin build --release --zig --sdist --out dist
+
+$(INSTALLED): pyproject.toml
+	$(PYTHON) -m venv $(VENV)
+	$(BIN)/python -m pip install --quiet --upgrade "pip>=25.1"
+	$(BIN)/pip install --quiet --group dev
+	touch $@
+
+$(BUILT): $(INSTALLED) $(RUST)
+	$(BIN)/maturin develop --release --extras app,dask
+	touch $@
