@@ -50,7 +50,9 @@ def test_the_published_settings_give_the_published_pipeline():
     )
 
 
-@pytest.mark.parametrize(("shape", "degree"), [((90, 6), 1), ((90, 6), 2), ((90, 6), 3), ((15, 300), 2)])
+@pytest.mark.parametrize(
+    ("shape", "degree"), [((90, 6), 1), ((90, 6), 2), ((90, 6), 3), ((15, 300), 2)]
+)
 @pytest.mark.parametrize(("dtype", "atol"), [(np.float64, 1e-9), (np.float32, 1e-3)])
 def test_one_pass_equals_the_steps(rng, shape, degree, dtype, atol):
     X, y = table(*shape)
@@ -68,11 +70,25 @@ def test_one_pass_equals_the_steps(rng, shape, degree, dtype, atol):
         np.c_[filled, pnn.predict_proba(scaled)]
     )
     scores = model.decision_function(queries)
-    np.testing.assert_allclose(scores, terms @ model.svm_.coef_.T + model.svm_.intercept_, atol=atol)
+    np.testing.assert_allclose(
+        scores, terms @ model.svm_.coef_.T + model.svm_.intercept_, atol=atol
+    )
     proba, log_density = model.proba_and_log_density(queries)
     np.testing.assert_array_equal(proba, model.predict_proba(queries))
     np.testing.assert_allclose(log_density, pnn.score_samples(scaled), atol=atol, rtol=atol)
     assert scores.dtype == proba.dtype == log_density.dtype == dtype
+
+
+@pytest.mark.parametrize("shape", [(90, 6), (15, 300)])
+def test_the_svm_trains_on_inputs_of_unit_length(shape):
+    X, y = table(*shape)
+    model = PNNSVMClassifier(2.0, C=1, cv="in-sample").fit(X, y)
+    scaled = model.scaling_.standardised(X)
+    inputs = np.c_[
+        scaled / np.sqrt(shape[1]), PNNClassifier(2.0).fit(scaled, y).predict_proba(scaled)
+    ]
+    expected = ItoSVC(C=1).fit(inputs, y).decision_function(inputs)
+    np.testing.assert_allclose(model.decision_function(X), expected, atol=1e-3)
 
 
 @pytest.mark.parametrize("n_classes", [2, 3])
@@ -140,7 +156,11 @@ def test_max_patterns_limits_the_pnn():
 
 @pytest.mark.parametrize("y", [[0, 1], [0, 1, 2], [0, 0, 0, 1], [0, 0, 1, 1, 2]])
 def test_tiny_tables_with_empty_and_constant_columns_fit(y):
-    X = np.c_[y, np.full(len(y), np.nan), np.ones(len(y))] + np.arange(len(y))[:, None] * [0.01, 0, 0]
+    X = np.c_[y, np.full(len(y), np.nan), np.ones(len(y))] + np.arange(len(y))[:, None] * [
+        0.01,
+        0,
+        0,
+    ]
     model = PNNSVMClassifier().fit(X, y)
     assert model.predict(X).tolist() == y
     assert np.isfinite(model.predict_proba([[0.5, 3, 1e9]])).all()
@@ -172,7 +192,9 @@ def test_scikit_learns_wrappers_take_it(estimator):
     np.testing.assert_allclose(search.decision_function(X), direct.decision_function(X))
 
 
-@pytest.mark.parametrize("params", [{"scale": "yes"}, {"degree": 0}, {"C": -1}, {"sigma": 0}], ids=str)
+@pytest.mark.parametrize(
+    "params", [{"scale": "yes"}, {"degree": 0}, {"C": -1}, {"sigma": 0}], ids=str
+)
 def test_a_bad_parameter_is_named(params):
     with pytest.raises(ValueError, match=next(iter(params))):
         PNNSVMClassifier(**params).fit(*table(30))
@@ -180,8 +202,8 @@ def test_a_bad_parameter_is_named(params):
 
 def test_a_fit_too_large_for_memory_is_refused_before_the_pnn_is_tuned(monkeypatch):
     monkeypatch.delattr("pnn_fast.PNNTransformer.fit_transform")
-    with pytest.raises(ValueError, match="Lower degree"):
-        PNNSVMClassifier(degree=6).fit(*table(30_000, 12))
+    with pytest.raises(ValueError, match="lower degree"):
+        PNNSVMClassifier(degree=10).fit(*table(300_000))
 
 
 @pytest.mark.real_data

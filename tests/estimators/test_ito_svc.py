@@ -42,17 +42,12 @@ def liblinear(X, y, degree=2, sample_weight=None, **params):
 
 def blobs(rng, n_rows, n_columns, n_classes, shift=1.0):
     y = np.arange(n_rows) % n_classes
-    return rng.normal(size=(n_rows, n_columns)) + shift * rng.normal(size=(n_classes, n_columns))[y], y
+    return rng.normal(size=(n_rows, n_columns)) + shift * rng.normal(size=(n_classes, n_columns))[
+        y
+    ], y
 
 
-@parametrize_with_checks(
-    [ItoSVC(), ItoSVC(C=1.0, tol=1e-12)],
-    expected_failed_checks=lambda model: {
-        f"check_sample_weight_equivalence_on_{kind}_data": "copies and weights fold differently"
-        for kind in ("dense", "sparse")
-        if model.C == "auto"
-    },
-)
+@parametrize_with_checks([ItoSVC(), ItoSVC(C=1.0)])
 def test_scikit_learn_checks(estimator, check):
     check(estimator)
 
@@ -100,7 +95,13 @@ def test_shortcuts_equal_the_expansion(rng, degree):
 
 @pytest.mark.parametrize(
     ("shape", "degree", "by_support"),
-    [((200, 3), 1, False), ((200, 3), 3, False), ((30, 12), 2, False), ((8, 200), 2, True), ((9, 30), 3, True)],
+    [
+        ((200, 3), 1, False),
+        ((200, 3), 3, False),
+        ((30, 12), 2, False),
+        ((8, 200), 2, True),
+        ((9, 30), 3, True),
+    ],
 )
 def test_scores_are_the_polynomial_in_either_form(rng, shape, degree, by_support):
     X, y = blobs(rng, *shape, 3)
@@ -185,7 +186,10 @@ def test_held_out_scores_are_those_of_real_refits_without_the_group(rng, shape):
     held_out = ItoSVC(C=1, tol=1e-12)._fit(X, y, None, groups, hold_out=True)
     folds = make_folds(X, y, groups, np.random.RandomState(0))
     assert not any(np.isin(groups[test], groups[train]).any() for train, test in folds)
-    refits = [liblinear(X[train], y[train]).decision_function(terms(X[test])[:, 1:]) for train, test in folds]
+    refits = [
+        liblinear(X[train], y[train]).decision_function(terms(X[test])[:, 1:])
+        for train, test in folds
+    ]
     np.testing.assert_allclose(held_out.scores, np.vstack(refits), atol=1e-4)
 
 
@@ -203,8 +207,8 @@ def test_a_fit_lost_to_rounding_warns(rng, monkeypatch):
 
 
 def test_a_fit_too_large_for_memory_is_refused(rng):
-    with pytest.raises(ValueError, match=r"about \d+ GB. Lower degree"):
-        ItoSVC(degree=6).fit(*blobs(rng, 30_000, 15, 2))
+    with pytest.raises(ValueError, match=r"needs .* GB.*lower degree"):
+        ItoSVC(degree=10).fit(*blobs(rng, 300_000, 12, 2))
 
 
 @pytest.mark.parametrize(

@@ -34,8 +34,9 @@ class PNNSVMClassifier(ClassifierMixin, BaseEstimator):
         How training rows get their PNN outputs, as in `PNNTransformer`. With "in-sample", as
         published, a row's outputs give its label away, and the probabilities are too sure.
     scale : bool, default=True
-        Standardise each column without its wild values, and clip at 6. False takes the columns as
-        they are, as after the published min-max scaling.
+        Standardise each column without its wild values, and clip at 6. The SVM trains on these
+        over the square root of their number, so that together they weigh as the PNN's outputs do.
+        False takes the columns as they are, as after the published min-max scaling.
     kernel : {"gaussian", "exponential", "laplacian"}, default="gaussian"
         The PNN's kernel.
     priors : {"empirical", "uniform"} or array-like of shape (n_classes,), default="empirical"
@@ -62,7 +63,7 @@ class PNNSVMClassifier(ClassifierMixin, BaseEstimator):
     pnn_ : PNNTransformer
         Fitted to the scaled columns.
     svm_ : ItoSVC
-        Fitted to the scaled columns, followed by the PNN's outputs.
+        Takes the scaled columns, followed by the PNN's outputs.
     n_features_in_ : int
     feature_names_in_ : ndarray of shape (n_features,)
         Only if X had column names.
@@ -147,7 +148,13 @@ class PNNSVMClassifier(ClassifierMixin, BaseEstimator):
         scaling, clip = _scaling(self.scale, rows, weights)
         scaled = scaling.standardised(rows, clip)
         inputs = pnn.fit_transform(scaled, labels, sample_weight=weights, groups=groups)
+        gains = np.ones(inputs.shape[1])
+        if self.scale:
+            # At full length, the products of many columns would drown the PNN's few outputs.
+            gains[:-n_classes] /= np.sqrt(max(np.isfinite(scaling.scale).sum(), 1))
+        inputs *= gains
         held_out = svm._fit(inputs, labels, weights, groups, hold_out=True, n_given=rows.shape[1])
+        svm._absorb(gains)
 
         self.scaling_, self.clip_, self.pnn_, self.svm_ = scaling, clip, pnn, svm
         self.classes_, self.sigma_, self.C_ = svm.classes_, pnn.sigma_, svm.C_

@@ -14,7 +14,13 @@ from sklearn.utils.class_weight import compute_class_weight
 from pnn_fast._pnn_fast import Polynomial
 from pnn_fast.estimators.calibration import top_class
 from pnn_fast.estimators.kernel_model import group_codes
-from pnn_fast.estimators.solver.expansion import blocks, combination, inner_products, term_count
+from pnn_fast.estimators.solver.expansion import (
+    blocks,
+    combination,
+    expanded,
+    inner_products,
+    term_count,
+)
 from pnn_fast.estimators.solver.one_vs_rest import OneVsRest, check_size
 from pnn_fast.estimators.solver.selection import AUTO_CS, make_folds, select
 from pnn_fast.estimators.validation import check_finite, query_rows, training_data
@@ -43,8 +49,8 @@ class ItoSVC(ClassifierMixin, BaseEstimator):
     degree : int, default=2
         The degree of the polynomials, from 1 to 10.
     C : "auto" or float, default="auto"
-        The weight of the squared hinge loss against the penalty. "auto" chooses a power of ten
-        from 0.01 to 10 by the loss on held-out rows.
+        The weight of the squared hinge loss against the penalty. "auto" chooses among 0.003,
+        0.03, ... 300 by that loss on held-out rows.
     class_weight : dict or "balanced", default=None
         As in `LinearSVC`: a class's weight multiplies the loss of its rows in its own SVM.
     tol : float, default=1e-6
@@ -217,7 +223,7 @@ class ItoSVC(ClassifierMixin, BaseEstimator):
             raise ValueError(f"max_iter must be a positive integer, got {self.max_iter!r}.")
         if n_classes < 2:
             raise ValueError("y has only one class: an SVM needs at least two.")
-        check_size(n_rows, n_columns, int(self.degree))
+        check_size(n_rows, n_columns, int(self.degree), 1 if n_classes == 2 else n_classes)
 
     def _keep(self, weights: Floats, svms: OneVsRest) -> None:
         """Store the solver's weights in whichever form predicts faster."""
@@ -232,6 +238,13 @@ class ItoSVC(ClassifierMixin, BaseEstimator):
             weights = combination(weights, support, svms.degree)
         self.support_vectors_ = None
         self.intercept_, self.weights_ = weights[:, 0].copy(), weights[:, 1:].copy()
+
+    def _absorb(self, gains: Floats) -> None:
+        """Make a model that was fitted to `X * gains` take X."""
+        if self.support_vectors_ is None:
+            self.weights_ *= expanded(gains[None], self.degree_)[:, 1:]
+        else:
+            self.support_vectors_ *= gains
 
     def _polynomial(self) -> Polynomial:
         return Polynomial(self.weights_, self.intercept_, self.n_features_in_, self.degree_)

@@ -15,11 +15,11 @@ from pnn_fast.estimators.solver.expansion import inner_products, squared_norms, 
 from pnn_fast.estimators.solver.newton import iterates
 from pnn_fast.estimators.solver.ridge import CHOLESKY_LIMIT, Point, RowRidge, TermRidge
 from pnn_fast.functions.checks import Floats
-
-MAX_UNKNOWNS = 16_000
-"""The solver holds four square matrices with a side of the rows or the terms, whichever is less."""
+from pnn_fast.functions.memory import check_fits
 
 _MAX_QR_CELLS = 20_000_000
+_SHARED_CELLS = 16_000_000
+"""Classes are solved side by side while their square matrices total this; else BLAS threads."""
 _PARALLEL_CELLS = 200_000
 """Below this size of expansion, threads lose more to the GIL than they gain."""
 
@@ -30,15 +30,15 @@ class Solution(NamedTuple):
     converged: bool
 
 
-def check_size(n_rows: int, n_columns: int, degree: int) -> None:
-    """Refuse a problem whose matrices would not fit in memory."""
+def check_size(n_rows: int, n_columns: int, degree: int, n_svms: int) -> None:
+    """Refuse a problem that would not fit in memory."""
     n_terms = term_count(n_columns, degree)
-    if (side := min(n_rows, n_terms)) > MAX_UNKNOWNS:
-        raise ValueError(
-            f"At degree={degree}, {n_columns:,} inputs give {n_terms:,} terms, and on {n_rows:,} "
-            f"rows the SVM would need about {32 * side**2 / 1e9:,.0f} GB. Lower degree, or use "
-            f"fewer columns or rows: rows and terms may not both exceed {MAX_UNKNOWNS:,}."
-        )
+    # A solve holds four square matrices; each SVM, a dozen numbers for each row.
+    check_fits(
+        8 * (4 * min(n_rows, n_terms) ** 2 + 12 * n_svms * n_rows),
+        f"An SVM on {n_rows:,} rows and {n_terms:,} terms",
+        "lower degree, or pass fewer columns or rows",
+    )
 
 
 class OneVsRest:
@@ -73,7 +73,7 @@ class OneVsRest:
         limit = CHOLESKY_LIMIT if self.by_row else CHOLESKY_LIMIT**2
         self.cost_limits = limit / n_rows / self.norms
         self.threads = threads if n_rows * n_terms >= _PARALLEL_CELLS else 1
-        self.max_workers = (MAX_UNKNOWNS // min(n_rows, n_terms)) ** 2
+        self.max_workers = max(_SHARED_CELLS // min(n_rows, n_terms) ** 2, 1)
         with _blas().limit(limits=self.threads):
             self.products = inner_products(rows, rows, degree) if self.by_row else None
 

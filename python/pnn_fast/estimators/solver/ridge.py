@@ -108,7 +108,10 @@ class TermRidge:
         """The normal equations, kept up to date by the rows whose cost has changed."""
         change = costs - self._costs
         self._handled += np.abs(change) @ self.norms
-        if np.count_nonzero(change != 0) >= np.count_nonzero(costs > 0) or self._handled > CHOLESKY_LIMIT:
+        if (
+            np.count_nonzero(change != 0) >= np.count_nonzero(costs > 0)
+            or self._handled > CHOLESKY_LIMIT
+        ):
             self._forget()
             change, self._handled = costs, costs @ self.norms
         for sign in (1, -1):

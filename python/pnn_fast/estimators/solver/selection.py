@@ -10,10 +10,12 @@ from pnn_fast.estimators.solver.one_vs_rest import OneVsRest
 from pnn_fast.estimators.solver.ridge import Point
 from pnn_fast.functions.checks import Codes, Floats
 
-AUTO_CS = (0.01, 0.1, 1.0, 10.0)
+AUTO_CS = (0.003, 0.03, 0.3, 3.0, 30.0, 300.0)
 
+_WORTH_A_STEP = 0.995
+"""Once the classes are separated, a higher C lowers the loss by next to nothing."""
 _FOLDS = 5
-_ENOUGH_ROWS = 2000
+_ENOUGH_ROWS = 1500
 """Folds are fitted only until this many rows have been held out."""
 
 
@@ -33,6 +35,15 @@ class Selection(NamedTuple):
     """(len(rows), T): the scores of `rows`, each from a fit without it."""
 
 
+class _Attempt(NamedTuple):
+    """One C on every fold."""
+
+    C: float
+    points: list[list[Point]]
+    scores: Floats
+    loss: float
+
+
 def make_folds(
     rows: Floats, classes: Codes, groups: Codes | None, rng: np.random.RandomState
 ) -> list[Fold]:
@@ -49,27 +60,40 @@ def make_folds(
 
 
 def select(svms: OneVsRest, Cs: Sequence[float], folds: Sequence[Fold]) -> Selection:
-    """Raise C through `Cs` while the held-out loss falls; each fit starts from the one before."""
+    """Walk from the middle of `Cs`, up or else down, while the held-out loss falls."""
+    middle = (len(Cs) - 1) // 2
+    starts = svms.least_squares(Cs[middle])
     if not folds:
-        C = Cs[len(Cs) // 2]
-        return Selection(C, svms.least_squares(C), np.empty(0, np.intp), svms.signs.T[:0])
-    held_out = np.concatenate([np.flatnonzero(fold.test) for fold in folds])
-    signs, weights = svms.signs[:, held_out], svms.weights[:, held_out]
-    points = [svms.least_squares(Cs[0])] * len(folds)
-    lowest = np.inf
-    for C in Cs:
-        solutions = svms.solve(C, [fold.train for fold in folds], points)
-        points = [[solution.point for solution in row] for row in solutions]
-        residuals = np.hstack(
-            [
-                [point.residuals[fold.test] for point in row]
-                for row, fold in zip(points, folds, strict=True)
-            ]
-        )
-        loss = (weights * np.maximum(signs * residuals, 0) ** 2).sum()
-        if loss >= lowest:
+        return Selection(Cs[middle], starts, np.empty(0, np.intp), svms.signs.T[:0])
+    first = best = _attempt(svms, Cs[middle], folds, [starts] * len(folds))
+    for path in (Cs[middle + 1 :], Cs[:middle][::-1]):
+        for C in path:
+            attempt = _attempt(svms, C, folds, best.points)
+            if attempt.loss >= _WORTH_A_STEP * best.loss:
+                break
+            best = attempt
+        if best is not first:
             break
-        lowest = loss
-        starts = [Point.mean(of_svm) for of_svm in zip(*points, strict=True)]
-        best = Selection(C, starts, held_out, (signs - residuals).T)
-    return best
+    starts = [Point.mean(of_svm) for of_svm in zip(*best.points, strict=True)]
+    return Selection(best.C, starts, _tested(folds), best.scores.T)
+
+
+def _attempt(
+    svms: OneVsRest, C: float, folds: Sequence[Fold], starts: list[list[Point]]
+) -> _Attempt:
+    solutions = svms.solve(C, [fold.train for fold in folds], starts)
+    points = [[solution.point for solution in of_fold] for of_fold in solutions]
+    residuals = np.hstack(
+        [
+            [point.residuals[fold.test] for point in of_fold]
+            for of_fold, fold in zip(points, folds, strict=True)
+        ]
+    )
+    rows = _tested(folds)
+    signs, weights = svms.signs[:, rows], svms.weights[:, rows]
+    loss = (weights * np.maximum(signs * residuals, 0) ** 2).sum()
+    return _Attempt(C, points, signs - residuals, loss)
+
+
+def _tested(folds: Sequence[Fold]) -> Codes:
+    return np.concatenate([np.flatnonzero(fold.test) for fold in folds])
