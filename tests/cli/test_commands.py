@@ -109,6 +109,11 @@ def test_a_column_name_with_a_comma_is_one_name(run):
     assert json.loads(run("inspect cases.csv --json --drop 'mass, kg'"))["ignored"] == ["mass, kg"]
 
 
+def test_set_takes_a_list(run):
+    run("train cases.csv --scheme stepwise --set order=scrap,good --set C=.5 -o model.pnn")
+    assert load_model("model.pnn").params == {"order": ["scrap", "good"], "C": 0.5}
+
+
 def test_sweep_takes_a_range_of_sigmas(run):
     found = json.loads(run("sweep cases.csv --json --sigmas 0.1:0.3:0.1 --report sweep.html"))
     assert found["sigma"] == [0.1, 0.2, 0.3] * 2

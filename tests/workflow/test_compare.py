@@ -18,6 +18,7 @@ from pnn_fast.workflow import (
     verdict,
     wording,
 )
+from pnn_fast.workflow.comparison import rescored
 from pnn_fast.workflow.holdout import hold_out, sampled
 from tests.cases import parts, table_of
 
@@ -51,6 +52,13 @@ def test_the_best_comes_first_and_the_baseline_last(rng):
     assert list(result.scores) == ["pnn", "logit", "baseline"]
     assert result.ties == []
     assert verdict(result).startswith("Use pnn")
+
+
+def test_rescoring_gives_what_comparing_afresh_would():
+    table, plan = table_of(parts(gap=1)), Plan(("logit", "pnn"), metric="recall", positive="good")
+    again, afresh = rescored(compare(table, Plan(plan.schemes)), plan), compare(table, plan)
+    assert (again.scores, again.headline) == (afresh.scores, afresh.headline)
+    assert wording.training_table(again).equals(wording.training_table(afresh))
 
 
 def test_noise_is_not_called_better_than_the_baseline():

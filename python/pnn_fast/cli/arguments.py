@@ -14,7 +14,7 @@ class _Parser(ArgumentParser):
 
 
 class _Version(Action):
-    def __call__(self, parser: ArgumentParser, *_: Any) -> None:  # type: ignore[override]
+    def __call__(self, parser: ArgumentParser, *_: Any) -> None:
         from pnn_fast import __version__
 
         print(f"pnn-fast {__version__}")
@@ -148,15 +148,18 @@ def _names(text: str) -> list[str]:
 
 
 def _setting(text: str) -> tuple[str, Any]:
-    """A name, and a value as JSON or Python spells it, or else as text."""
     name, equals, value = (part.strip() for part in text.partition("="))
     if not (name and equals):
         raise ArgumentTypeError(f"expected PARAM=VALUE, such as sigma=0.1, got {text!r}")
-    spelled = {"True": "true", "False": "false", "None": "null"}.get(value, value)
+    return name, _value(value)
+
+
+def _value(text: str) -> Any:
+    """A value as JSON or Python spells it, a list with commas, or else text."""
     for read in (json.loads, float):
         with suppress(ValueError):
-            return name, read(spelled)
-    return name, value
+            return read({"True": "true", "False": "false", "None": "null"}.get(text, text))
+    return [_value(item.strip()) for item in text.split(",")] if "," in text else text
 
 
 def _share(text: str) -> float:

@@ -38,7 +38,7 @@ def compare(args: Namespace) -> None:
             html = workflow.report(comparison, command, files=_inputs(args), progress=progress)
             page.write_text(html, encoding="utf-8")
     results.show_comparison(comparison, [args.report], as_json=args.json)
-    if not args.json:
+    if not args.json and "baseline" not in comparison.ties:
         chosen = replace(plan, schemes=(comparison.best,))
         command = workflow.command_line("train", args.file, options, chosen, "-o", "model.pnn")
         results.show_next(f"To fit {comparison.best} to all rows and save it:", command)

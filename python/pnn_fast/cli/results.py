@@ -2,20 +2,19 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING, Any
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
 import pandas as pd
 
 from pnn_fast.cli.terminal import say, show, show_json
+from pnn_fast.workflow import notices
 from pnn_fast.workflow.reading import Table
-from pnn_fast.workflow.reading.text import counted, quoted
+from pnn_fast.workflow.reading.text import counted
 
 if TYPE_CHECKING:
     from pnn_fast.workflow import Comparison, Sweep, TableModel
     from pnn_fast.workflow.scoring import Summary
-
-_MAX_COUNTS = 30
 
 
 def show_table(table: Table, *, as_json: bool) -> None:
@@ -26,7 +25,7 @@ def show_table(table: Table, *, as_json: bool) -> None:
     _introduce(table)
     show(pd.DataFrame(summary["columns"]).rename(columns=str.title), figures=False)
     if table.classes:
-        say(f"Rows by class: {_counts(table.classes)}.")
+        say(f"Rows by class: {notices.counts(table.classes)}.")
     _caution([key.advice for key in table.keys])
 
 
@@ -89,18 +88,7 @@ def show_sweep(sweep: Sweep, written: Sequence[str | None], *, as_json: bool) ->
 
 def show_scored(summary: Summary, output: str) -> None:
     say(f"Wrote {counted(summary.rows, 'row')} to {output}.", *(f"  {n}" for n in summary.notes))
-    checks = {
-        "with a missing input": summary.rows_with_gaps,
-        "unusual": summary.unusual_rows,
-        "bad, with no prediction": summary.bad_rows,
-    }
-    for title, counts in (
-        ("Predictions", summary.counts),
-        ("Decisions", summary.decisions),
-        ("Rows to look at", {kind: count for kind, count in checks.items() if count}),
-    ):
-        if counts:
-            say(f"{title}: {_counts(counts)}.")
+    say(*notices.tallies(summary))
     say(*(f"Warning: {warning}" for warning in summary.warnings), error=True)
 
 
@@ -110,18 +98,7 @@ def show_next(purpose: str, command: str) -> None:
 
 
 def _introduce(table: Table) -> None:
-    kind = f"{len(table.classes):,} classes" if table.classes else "a quantity"
-    say(
-        f"{table.name}: {counted(len(table.y), 'row')}, "
-        f"{counted(table.features.shape[1], 'input')}, target {quoted(table.target)} ({kind}).",
-        *(f"  {note}" for note in table.notes),
-    )
-
-
-def _counts(counts: Mapping[Any, int]) -> str:
-    shown = [f"{label} ({count:,})" for label, count in counts.items()][:_MAX_COUNTS]
-    more = len(counts) - len(shown)
-    return ", ".join(shown) + (f" and {more:,} more" if more else "")
+    say(notices.introduction(table), *(f"  {note}" for note in table.notes))
 
 
 def _caution(sentences: Sequence[str]) -> None:

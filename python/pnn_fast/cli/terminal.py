@@ -15,8 +15,12 @@ from typing import Any
 
 import pandas as pd
 from rich.console import Console
-from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
+from rich.progress import BarColumn, TextColumn, TimeElapsedColumn
+from rich.progress import Progress as Bar
 from rich.table import Table
+
+from pnn_fast.workflow.errors import MISTAKES, cause
+from pnn_fast.workflow.progress import Progress
 
 _LOG_SECONDS = 3.0
 """How often progress is written where there is no terminal to draw a bar on."""
@@ -36,8 +40,8 @@ def run(command: Callable[[], None]) -> int:
     except BrokenPipeError:  # The reader, such as `head`, has seen enough.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 1
-    except (ValueError, OSError, MemoryError, ModuleNotFoundError) as error:
-        for line in f"Error: {_cause(error)}".splitlines()[:2]:
+    except MISTAKES as error:
+        for line in f"Error: {cause(error)}".splitlines()[:2]:
             say(line, error=True)
         return 1
     finally:
@@ -72,12 +76,12 @@ def show_json(result: dict[str, Any]) -> None:
 
 
 @contextmanager
-def progress() -> Iterator[Callable[[str, float], None]]:
+def progress() -> Iterator[Progress]:
     """Yield a callback that takes what is starting, and the fraction done."""
     console = _console(error=True)
     if console.is_terminal:
         columns = (BarColumn(), TimeElapsedColumn(), TextColumn("{task.description}", markup=False))
-        with Progress(*columns, console=console, transient=True) as bar:
+        with Bar(*columns, console=console, transient=True) as bar:
             task = bar.add_task("Reading", total=1.0)
             yield lambda step, done: bar.update(task, description=step, completed=done)
         return
@@ -102,12 +106,6 @@ def _console(*, error: bool = False) -> Console:
 def _plain(text: str, console: Console) -> str:
     shown = "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)
     return shown.encode(console.encoding, "backslashreplace").decode(console.encoding)
-
-
-def _cause(error: BaseException) -> str:
-    if isinstance(error, OSError) and error.strerror:
-        return f"{error.filename}: {error.strerror}." if error.filename else f"{error.strerror}."
-    return f"Out of memory. {error}" if isinstance(error, MemoryError) else str(error)
 
 
 @contextmanager

@@ -2,6 +2,7 @@
 
 from contextlib import suppress
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -13,9 +14,12 @@ from pnn_fast.functions.checks import Codes
 from pnn_fast.workflow.errors import UserError
 from pnn_fast.workflow.plan import Plan
 from pnn_fast.workflow.reading import Table
+from pnn_fast.workflow.reading.text import quoted
 
 ENOUGH_ROWS = 20_000
 """This many held-out rows give an accuracy to within 0.7 points, so further folds are skipped."""
+
+_MAX_SEEN = 5000
 
 
 @dataclass(frozen=True)
@@ -34,6 +38,8 @@ class Holdout:
         Their groups, numbered from zero. A row that is in no group is one by itself.
     folds : list of (ndarray, slice)
         Each fold's training rows in the training table, and its share of the held-out rows.
+    seen : ndarray
+        A sample of the first fold's training rows, for figures on rows already seen.
     protocol : str
         The method, in words.
     """
@@ -44,6 +50,7 @@ class Holdout:
     classes: list[Any]
     units: Codes
     folds: list[tuple[Codes, slice]]
+    seen: Codes
     protocol: str
 
     @property
@@ -53,40 +60,13 @@ class Holdout:
 
 def hold_out(table: Table, plan: Plan, test: Table | None = None) -> Holdout:
     """The rows of `test`; or else folds of `table`, in which groups and copies stay together."""
-    classes = list(table.classes)
-    if test is not None:
-        rows = np.arange(len(test.y))
-        everything = [(np.arange(len(table.y)), slice(None))]
-        classes, truth = _test_targets(table, test)
-        protocol = f"trained on all {len(table.y):,} rows, tested on {len(rows):,} of {test.name}"
-        return Holdout(test, rows, truth, classes, dealt(test, plan).groups, everything, protocol)
-
-    truth, (fold_of, units, *_) = targets(table), dealt(table, plan)
-    n_folds = fold_of.max() + 1
-    ends = np.bincount(fold_of).cumsum()
-    n_used = 1 if plan.published else min(np.searchsorted(ends, ENOUGH_ROWS) + 1, n_folds)
-    rows = np.argsort(fold_of, kind="stable")[: ends[n_used - 1]]
-    folds = [
-        (np.flatnonzero(fold_of != fold), slice(start, end))
-        for fold, (start, end) in enumerate(zip([0, *ends], ends[:n_used], strict=False))
-    ]
-    if any(len(np.unique(truth[training])) < 2 for training, _ in folds):
-        unit = "rows" if table.groups is None else "groups"
-        raise UserError(
-            f"{table.name} has too few {unit} to hold some out: the rest would have only one "
-            f'value of "{table.target}" to learn from. Add {unit} with other values.'
-        )
-    if plan.published:
-        protocol = f"one split into {len(folds[0][0]):,} training and {len(rows):,} test rows"
-    else:
-        some = f"{n_used} of the folds of " if n_used < n_folds else ""
-        protocol = f"{some}{n_folds}-fold cross-validation on {len(truth):,} rows"
-    if table.groups is not None:
-        protocol += f', each of the {units.max() + 1:,} groups of "{table.group}" kept together'
-    elif units.max() + 1 < len(units):
-        protocol += ", identical rows kept together"
-    held_units = np.unique(units[rows], return_inverse=True)[1]
-    return Holdout(table, rows, truth[rows], classes, held_units, folds, protocol)
+    if test is None:
+        return _folded(table, plan)
+    rows, training = np.arange(len(test.y)), np.arange(len(table.y))
+    classes, truth = _test_targets(table, test)
+    protocol = f"trained on all {len(training):,} rows, tested on {len(rows):,} of {test.name}"
+    units, seen = dealt(test, plan).groups, _seen(table, training)
+    return Holdout(test, rows, truth, classes, units, [(training, slice(None))], seen, protocol)
 
 
 def targets(table: Table) -> NDArray[Any]:
@@ -116,6 +96,49 @@ def dealt(table: Table, plan: Plan) -> Folds:
         strata = pd.Series(rarity).groupby(groups).transform("min").to_numpy()
     n_folds, rng = 5 if plan.published else plan.folds, np.random.RandomState(plan.seed)
     return deal_folds(np.column_stack(ranks), strata, groups, n_folds, rng)
+
+
+def _folded(table: Table, plan: Plan) -> Holdout:
+    truth, (fold_of, units, *_) = targets(table), dealt(table, plan)
+    ends = np.bincount(fold_of).cumsum()
+    n_used = 1 if plan.published else min(np.searchsorted(ends, ENOUGH_ROWS) + 1, len(ends))
+    rows = np.argsort(fold_of, kind="stable")[: ends[n_used - 1]]
+    shares = (slice(*bounds) for bounds in pairwise([0, *ends[:n_used]]))
+    folds = [(np.flatnonzero(fold_of != fold), share) for fold, share in enumerate(shares)]
+    for training, _ in folds:
+        _check_learnable(table, training)
+
+    if plan.published:
+        protocol = f"one split into {len(folds[0][0]):,} training and {len(rows):,} test rows"
+    else:
+        some = f"{n_used} of the folds of " if n_used < len(ends) else ""
+        protocol = f"{some}{len(ends)}-fold cross-validation on {len(truth):,} rows"
+    if table.group:
+        protocol += (
+            f", each of the {units.max() + 1:,} groups of {quoted(table.group)} kept together"
+        )
+    elif units.max() + 1 < len(units):
+        protocol += ", identical rows kept together"
+    units, seen = np.unique(units[rows], return_inverse=True)[1], _seen(table, folds[0][0])
+    return Holdout(table, rows, truth[rows], list(table.classes), units, folds, seen, protocol)
+
+
+def _check_learnable(table: Table, training: Codes) -> None:
+    if len(values := pd.unique(table.y[training])) < 2:
+        unit = "groups" if table.group else "rows"
+        left = (
+            f"every {quoted(table.target)} left is {quoted(str(values[0]))}"
+            if len(values)
+            else "none is left"
+        )
+        raise UserError(
+            f"{table.name} has too few {unit} to test a model: with some held out, {left}. "
+            f"Add {unit} with other values."
+        )
+
+
+def _seen(table: Table, training: Codes) -> Codes:
+    return training[sampled(targets(table)[training], _MAX_SEEN, np.random.default_rng(0))]
 
 
 def _test_targets(table: Table, test: Table) -> tuple[list[Any], NDArray[Any]]:

@@ -77,10 +77,16 @@ class Plan:
         """The share of bad rows that may pass, whichever way it was asked for."""
         return self.max_escape if self.min_recall is None else 1 - self.min_recall
 
+    def check(self, table: Table) -> None:
+        """Refuse a metric or a class that this table does not have, before any work."""
+        self.metric_name(table)
+        self.positive_class(table)
+        self.good_classes(table)
+
     def scheme_names(self, table: Table) -> list[str]:
         """The schemes to try on this table, each checked against the task and the parameters."""
-        names = list(dict.fromkeys(self.schemes))
-        if names == ["all"] or not names:
+        names = [name for name in dict.fromkeys(self.schemes) if name != "baseline"]
+        if "all" in names or not names:
             names = self._listed(table.task, everything=bool(names))
         for name in names:
             try:
@@ -104,13 +110,16 @@ class Plan:
             raise UserError(f'There is no metric "{self.metric}" for {table.task}. {hint}')
         return name
 
+    def positive_class(self, table: Table) -> int | None:
+        return None if self.positive is None else _class_position(table, self.positive)
+
     def good_classes(self, table: Table) -> tuple[int, ...] | None:
         """The positions of the classes that may pass, if decisions were asked for."""
         if self.pass_class is not None:
-            return (class_position(table, self.pass_class),)
-        if self.min_recall is None or self.positive is None:
+            return (_class_position(table, self.pass_class),)
+        if self.min_recall is None:
             return None
-        bad = class_position(table, self.positive)
+        bad = self.positive_class(table)
         return tuple(position for position in range(len(table.classes)) if position != bad)
 
     def _listed(self, task: str, *, everything: bool) -> list[str]:
@@ -128,7 +137,7 @@ class Plan:
         ]
 
 
-def class_position(table: Table, label: str) -> int:
+def _class_position(table: Table, label: str) -> int:
     if not table.classes:
         raise UserError(
             f'"{table.target}" was read as a numeric target, so it has no class "{label}". '

@@ -14,10 +14,10 @@ from sklearn.metrics import auc, roc_curve
 
 from pnn_fast.functions.checks import Floats
 from pnn_fast.functions.sweep_display import SigmaSweepDisplay
-from pnn_fast.workflow.comparison import BASELINE, Comparison
+from pnn_fast.workflow.comparison import Comparison
 from pnn_fast.workflow.metrics import TITLES, share_of
-from pnn_fast.workflow.plan import class_position
 from pnn_fast.workflow.sweeping import Sweep
+from pnn_fast.workflow.trials import BASELINE
 from pnn_fast.workflow.wording import heading
 
 _INK, _PALE, _GREY = "#1f5fa8", "#8fb3dc", "#7a7f87"
@@ -63,9 +63,10 @@ def confusion_plot(comparison: Comparison, name: str | None = None) -> Figure:
     ax.spines[:].set(visible=True, color=_PALE)
     if n <= _MAX_NAMED_CLASSES:
         size = min(10, 700 / n / max(len(str(counts.max())), 3))
-        slanted = {"rotation": 45, "ha": "right", "rotation_mode": "anchor"}
-        crowded = longest > 3 and longest * n > 30
-        ax.set_xticks(range(n), labels, fontsize=max(size, 8), **(slanted if crowded else {}))
+        ticks = ax.set_xticks(range(n), labels, fontsize=max(size, 8))
+        if longest > 3 and longest * n > 30:
+            for tick in ticks:
+                tick.label1.set(rotation=45, ha="right", rotation_mode="anchor")
         ax.set_yticks(range(n), labels, fontsize=max(size, 8))
         for row, column in np.argwhere((counts > 0) | (n <= 10)):
             colour = "white" if shares[row, column] > 0.45 else "black"
@@ -205,7 +206,7 @@ def _proba(comparison: Comparison, name: str | None) -> Floats:
 
 def _focus(comparison: Comparison) -> int | None:
     """The class to plot alone: the positive one, or the rarer of two."""
-    table, positive = comparison.table, comparison.plan.positive
-    if positive is not None:
-        return class_position(table, positive)
+    table = comparison.table
+    if (positive := comparison.plan.positive_class(table)) is not None:
+        return positive
     return int(np.argmin(list(table.classes.values()))) if len(table.classes) == 2 else None

@@ -17,11 +17,12 @@ from matplotlib.figure import Figure
 
 from pnn_fast import __version__
 from pnn_fast.schemes import list_schemes
-from pnn_fast.workflow import plots, wording
-from pnn_fast.workflow.comparison import Comparison, Progress, silent, within
+from pnn_fast.workflow import notices, plots, wording
+from pnn_fast.workflow.comparison import Comparison
 from pnn_fast.workflow.importances import MAX_COLUMNS, importance
 from pnn_fast.workflow.metrics import TITLES
 from pnn_fast.workflow.model import TableModel
+from pnn_fast.workflow.progress import Progress, silent, within
 from pnn_fast.workflow.reading import Source, Table, Upload
 from pnn_fast.workflow.sweeping import Sweep, sweep
 
@@ -80,26 +81,33 @@ def sweep_report(curves: Sweep, command: str, *, files: Sequence[Source] = ()) -
     return _page("sweep.html", curves.table, command, files, sweep=curves, metrics=metrics)
 
 
-def _page(template: str, table: Table, command: str, files: Sequence[Source], **more: Any) -> str:
-    templates = jinja2.Environment(
+def templates() -> jinja2.Environment:
+    """The HTML templates, which escape every value. Their filter `image` embeds a figure."""
+    environment = jinja2.Environment(
         loader=jinja2.PackageLoader(__package__),
         autoescape=True,
         undefined=jinja2.StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    templates.filters["image"] = _image
-    return templates.get_template(template).render(
-        table=table,
-        columns=pd.DataFrame(table.summary()["columns"]).rename(columns=str.title),
-        command=command,
-        digests=[digest for file in files if (digest := _digest(file))],
-        made=f"{datetime.now().astimezone():%Y-%m-%d %H:%M %Z}",
-        software=_SOFTWARE,
-        plots=plots,
-        wording=wording,
-        titles=TITLES,
-        **more,
+    environment.filters["image"] = _image
+    environment.globals.update(notices=notices, plots=plots, wording=wording, titles=TITLES)
+    return environment
+
+
+def _page(template: str, table: Table, command: str, files: Sequence[Source], **more: Any) -> str:
+    return (
+        templates()
+        .get_template(template)
+        .render(
+            table=table,
+            columns=pd.DataFrame(table.summary()["columns"]).rename(columns=str.title),
+            command=command,
+            digests=[digest for file in files if (digest := _digest(file))],
+            made=f"{datetime.now().astimezone():%Y-%m-%d %H:%M %Z}",
+            software=_SOFTWARE,
+            **more,
+        )
     )
 
 

@@ -12,11 +12,11 @@ from pnn_fast.estimators.frames import FrameEncoder
 from pnn_fast.estimators.grnn import GRNNRegressor
 from pnn_fast.functions.checks import Floats
 from pnn_fast.functions.sweep import sigma_sweep
-from pnn_fast.workflow.comparison import Progress, silent
 from pnn_fast.workflow.errors import UserError
 from pnn_fast.workflow.holdout import Holdout, dealt, hold_out, sampled, targets
 from pnn_fast.workflow.metrics import NumberScorer, plain_scores
-from pnn_fast.workflow.plan import Plan, class_position
+from pnn_fast.workflow.plan import Plan
+from pnn_fast.workflow.progress import Progress, silent
 from pnn_fast.workflow.reading import Table
 
 SIGMAS = tuple(float(f"{sigma:.2g}") for sigma in np.geomspace(0.01, 10, 31))
@@ -66,7 +66,7 @@ def sweep(
     if not len(sigmas) or not all(0 < sigma < np.inf for sigma in sigmas):
         raise UserError("--sigmas must be one number or more, each finite and above zero.")
     metric, held = plan.metric_name(table), hold_out(table, plan, test)
-    positive = None if plan.positive is None else class_position(table, plan.positive)
+    positive = plan.positive_class(table)
     encoder = FrameEncoder().fit(table.features)
     rows = encoder.transform(table.features)
     scaler = ColumnScaler("minmax", keep_gaps=True).fit(rows)

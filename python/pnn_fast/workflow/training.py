@@ -2,11 +2,13 @@
 
 from dataclasses import replace
 
-from pnn_fast.workflow.comparison import Comparison, Progress, compare, fitted, silent, within
-from pnn_fast.workflow.decisions import choose_thresholds
+from pnn_fast.workflow.comparison import Comparison, compare
+from pnn_fast.workflow.decisions import Thresholds, choose_thresholds
 from pnn_fast.workflow.model import TableModel
 from pnn_fast.workflow.plan import SHORT_LISTS, Plan
+from pnn_fast.workflow.progress import Progress, silent, within
 from pnn_fast.workflow.reading import Table
+from pnn_fast.workflow.trials import fitted
 
 
 def train(
@@ -41,9 +43,15 @@ def train(
 
 def final_model(comparison: Comparison, name: str | None = None) -> TableModel:
     """A compared scheme (by default the best) fitted to all rows, with the plan's thresholds."""
-    table, plan, trial = comparison.table, comparison.plan, comparison.trial(name)
-    model = fitted(trial.name, table, plan)
-    good, limit = plan.good_classes(table), plan.escape_limit
-    if good is not None and limit is not None and trial.proba is not None:
-        model.thresholds_ = choose_thresholds(trial.proba, comparison.held.truth, good, limit)
+    model = fitted(name or comparison.best, comparison.table, comparison.plan)
+    model.thresholds_ = thresholds(comparison, name)
     return model
+
+
+def thresholds(comparison: Comparison, name: str | None = None) -> Thresholds | None:
+    """A scheme's thresholds, chosen on all its held-out rows, if the plan asks for decisions."""
+    plan, proba = comparison.plan, comparison.trial(name).proba
+    good, limit = plan.good_classes(comparison.table), plan.escape_limit
+    if good is None or limit is None or proba is None:
+        return None
+    return choose_thresholds(proba, comparison.held.truth, good, limit)

@@ -6,12 +6,15 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from pandas.util import hash_pandas_object
 
-from pnn_fast.workflow.comparison import BASELINE, Comparison
+from pnn_fast.workflow.comparison import Comparison
 from pnn_fast.workflow.decisions import DECISIONS, FAIL, PASS, REVIEW
 from pnn_fast.workflow.metrics import TITLES, Estimate, formatted, share_of
+from pnn_fast.workflow.reading import Table
 from pnn_fast.workflow.reading.text import counted, listed, quoted
 from pnn_fast.workflow.sweeping import Sweep
+from pnn_fast.workflow.trials import BASELINE
 
 RULES = {"uniform": "pnn-classical", "empirical": "pnn"}
 
@@ -66,17 +69,15 @@ def cautions(comparison: Comparison) -> list[str]:
         found.append(f"With under {_FEW} groups held out, the intervals may be too narrow.")
     if unseen := [str(label) for label in held.classes[len(table.classes) :]]:
         found.append(f"Only {held.source.name} has {listed(unseen)}: those rows count as errors.")
-    if held.source is not table and (shared := _shared_rows(comparison)):
-        found.append(
-            f"The figures may flatter: {held.source.name} has {counted(shared, 'row')} whose "
-            f"{'group is' if table.group else 'values are'} also in {table.name}."
-        )
+    if held.source is not table:
+        found += _overlap(table, held.source)
     return found + [f"Skipped: {reason}" for reason in comparison.skipped.values()]
 
 
 def score_table(comparison: Comparison, *, intervals: bool = False) -> pd.DataFrame:
     """Each scheme's held-out figures, the best first. An interval is a cell's second line."""
-    rows = []
+    rows, standings = [], {comparison.best: "best"}
+    standings |= {name: "unbeaten" if name == BASELINE else "ties" for name in comparison.ties}
     for name, scores in comparison.scores.items():
         row = {"Scheme": name}
         for metric, estimate in scores.items():
@@ -84,8 +85,7 @@ def score_table(comparison: Comparison, *, intervals: bool = False) -> pd.DataFr
             row[heading(metric)] = (
                 _cell(metric, estimate) if intervals and name != BASELINE else bare
             )
-        standing = "best" if name == comparison.best else "ties" if name in comparison.ties else ""
-        rows.append({**row, "Standing": standing})
+        rows.append({**row, "Standing": standings.get(name, "")})
     table = pd.DataFrame(rows)
     return table.drop(columns="Standing") if len(table) == 2 else table
 
@@ -93,7 +93,7 @@ def score_table(comparison: Comparison, *, intervals: bool = False) -> pd.DataFr
 def training_table(comparison: Comparison) -> pd.DataFrame:
     """Each scheme's figures on rows that it was trained on."""
     return pd.DataFrame(
-        {"Scheme": name, **_figures(trial.training)} for name, trial in comparison.trials.items()
+        {"Scheme": name, **_figures(comparison.training_scores(name))} for name in comparison.trials
     )
 
 
@@ -174,7 +174,7 @@ def summary(comparison: Comparison) -> dict[str, Any]:
             "fit_seconds": comparison.trials[name].fit_seconds,
             "ties_with_best": name == comparison.best or name in comparison.ties,
             "intervals": {metric: [each.low, each.high] for metric, each in scores.items()},
-            "training": comparison.trials[name].training,
+            "training": comparison.training_scores(name),
         }
         for name, scores in comparison.scores.items()
     ]
@@ -230,11 +230,14 @@ def _cell(metric: str, estimate: Estimate) -> str:
     return f"{formatted(metric, estimate.value)}\n{interval(metric, estimate)}"
 
 
-def _shared_rows(comparison: Comparison) -> int:
-    table, test = comparison.table, comparison.held.source
+def _overlap(table: Table, test: Table) -> list[str]:
+    """A caution, if the test rows are not all new."""
     if table.groups is not None and test.groups is not None:
-        return int(pd.Index(test.groups).isin(table.groups).sum())
-    known, tested = (
-        pd.util.hash_pandas_object(each.features, index=False) for each in (table, test)
-    )
-    return int(tested.isin(known).sum())
+        what, known, tested = "group is", table.groups, test.groups
+    else:
+        what = "values are"
+        known, tested = (hash_pandas_object(each.features, index=False) for each in (table, test))
+    if not (shared := int(pd.Index(tested).isin(known).sum())):
+        return []
+    rows = counted(shared, "row")
+    return [f"The figures may flatter: {test.name} has {rows} whose {what} also in {table.name}."]

@@ -1,0 +1,87 @@
+"""Plain text that needs no comparison: what was read or scored, and how to read the results."""
+
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any
+
+from pnn_fast.workflow.reading import Table
+from pnn_fast.workflow.reading.text import counted, quoted
+
+if TYPE_CHECKING:
+    from pnn_fast.workflow.scoring import Summary
+
+CAPTIONS = {
+    "The schemes side by side": (
+        "Blue marks the best and those that tie with it: their difference could be chance."
+    ),
+    "Confusion matrix": "Counts of rows; those on the diagonal were right.",
+    "ROC": (
+        "The rows of a class that are found, against false alarms, as the threshold moves. "
+        "Guessing follows the dotted line, with an area under the curve (AUC) of 0.5."
+    ),
+    "Calibration": (
+        "Rows are grouped by their stated probability. Where the bars (95% intervals) cross the "
+        "dotted line, the probabilities can be taken as they stand."
+    ),
+    "Predictions and errors": (
+        "Each dot is a held-out row (a sample, in a large table). Exact predictions lie on the "
+        "dotted lines."
+    ),
+    "Permutation importance": (
+        "The loss on held-out rows when one column is shuffled: the mean and range of five "
+        "shuffles, for the leading columns. Columns that carry the same information hide each "
+        "other, and none is shown to be a cause."
+    ),
+    "Sigma curves": "The plain PNN (for a quantity, the GRNN), with one width for all columns.",
+}
+
+DECISION_RULE = (
+    "A row fails if its likeliest class is a bad one. It passes if the probability that it is good "
+    "is above a threshold, and otherwise goes to review. Each row above was decided by a threshold "
+    "chosen on other rows. In use, an unusual row never passes, so more may go to review."
+)
+
+_MAX_COUNTS = 30
+
+
+def glossary(table: Table) -> str:
+    """What the metrics for this table mean."""
+    if not table.classes:
+        return (
+            "R² is the share of the target's variance that is explained. The mean absolute error "
+            "is in the target's unit. The baseline always answers the mean."
+        )
+    return (
+        "Accuracy is the share of rows predicted correctly. Recall is that share within one class, "
+        "and balanced accuracy is the mean recall, so a rare class counts as much as a common one. "
+        "Precision is the share of a class's predictions that were right; F1 is the harmonic mean "
+        "of precision and recall. The baseline always answers the commonest class."
+    )
+
+
+def introduction(table: Table) -> str:
+    kind = f"{len(table.classes):,} classes" if table.classes else "a quantity"
+    return (
+        f"{table.name}: {counted(len(table.y), 'row')}, "
+        f"{counted(table.features.shape[1], 'input')}, target {quoted(table.target)} ({kind})."
+    )
+
+
+def counts(by_label: Mapping[Any, int]) -> str:
+    shown = [f"{label} ({count:,})" for label, count in by_label.items()]
+    more = len(shown) - _MAX_COUNTS
+    return ", ".join(shown[:_MAX_COUNTS]) + (f" and {more:,} more" if more > 0 else "")
+
+
+def tallies(summary: "Summary") -> list[str]:
+    """What a scoring run predicted and decided, and how many rows deserve a look."""
+    checks = {
+        "with a missing input": summary.rows_with_gaps,
+        "unusual": summary.unusual_rows,
+        "bad, with no prediction": summary.bad_rows,
+    }
+    found = {
+        "Predictions": summary.counts,
+        "Decisions": summary.decisions,
+        "Rows to look at": {kind: count for kind, count in checks.items() if count},
+    }
+    return [f"{title}: {counts(each)}." for title, each in found.items() if each]
