@@ -96,6 +96,20 @@ def test_units_origins_names_and_row_order_change_nothing(rng):
     assert_allclose(model.predict_proba(changed(queries))[:, ::-1], expected, atol=1e-5)
 
 
+def test_a_gap_in_a_query_is_filled_from_similar_rows(rng):
+    y = (np.arange(200) % 5 == 0).astype(int)
+    X = rng.normal(size=(200, 2)) * [0.1, 0.2] + y[:, None]
+    model = AutoClassifier().fit(X, y)
+    assert_array_equal(model.predict([[np.nan, 1], [np.nan, 0], [np.nan, np.nan]]), [1, 0, 0])
+
+
+def test_a_gap_that_tells_the_class_is_learned(rng):
+    y = np.arange(400) % 2
+    X = rng.normal(size=(400, 4))
+    X[y == 1, 0] = np.nan
+    assert AutoClassifier().fit(X[:200], y[:200]).score(X[200:], y[200:]) > 0.97
+
+
 def test_rows_of_no_weight_have_no_say_and_heavy_rows_more(rng):
     X, y = rng.normal(size=(80, 2)), np.arange(80) % 2
     weighted = AutoClassifier().fit(X, y, sample_weight=5.0 * (np.arange(80) < 50))

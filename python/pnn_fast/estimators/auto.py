@@ -27,6 +27,8 @@ MAX_PATTERNS = 20_000
 
 _CATEGORY_HEIGHT = 1.2
 """The height of an indicator, in the standard deviations of a numeric column."""
+_TELLING_GAPS = 0.05
+"""A numeric column with this share of gaps gets an indicator of them."""
 _RESAMPLED_SHARE = 1 / 3
 _BATCH_CELLS = 2**19
 
@@ -106,10 +108,13 @@ class AutoClassifier(ClassifierMixin, BaseEstimator):
         cases = self._shuffled(cases[weights > 0]).head(MAX_PATTERNS)
 
         scaling, numeric = _column_scaling(cases, encoder)
+        gaps = np.isnan(cases.rows)
+        gappy = np.flatnonzero(numeric & (gaps.mean(axis=0) >= _TELLING_GAPS))
+        numeric = np.pad(numeric, (0, len(gappy)))
         priors = cases.class_weights() / cases.weights.sum()
         cases = replace(
             cases,
-            rows=scaling.standardised(scaling.filled(cases.rows)),
+            rows=_flagged(scaling.standardised(scaling.filled(cases.rows)), gaps[:, gappy]),
             values=(cases.classes[:, None] == np.arange(len(names))) - priors,
         )
         sample = _mean_weight_one(cases.head(TUNING_ROWS))
@@ -121,6 +126,7 @@ class AutoClassifier(ClassifierMixin, BaseEstimator):
         self.classes_ = names
         self.encoder_ = encoder
         self.scaling_ = scaling
+        self.gappy_ = gappy
         self.blend_ = blend
         self.patterns_ = cases.rows
         self.votes_ = votes
@@ -148,7 +154,9 @@ class AutoClassifier(ClassifierMixin, BaseEstimator):
         threads = thread_count(self.n_threads)
         proba = np.empty((len(rows), len(self.classes_)), rows.dtype)
         for batch in gen_batches(len(rows), max(_BATCH_CELLS // rows.shape[1], 256)):
-            standard = self.scaling_.standardised(self.scaling_.filled(rows[batch]))
+            standard = self.scaling_.standardised(rows[batch])
+            standard = _flagged(standard, np.isnan(standard[:, self.gappy_]))
+            self._packed.fill_gaps(standard, threads)
             scores = self._packed.value_sums(standard, threads) + self.priors_
             proba[batch] = tempered_proba(scores, self.temperature_)
         return proba
@@ -185,6 +193,10 @@ def _column_scaling(cases: Cases, encoder: FrameEncoder) -> tuple[ColumnScaling,
     scale = np.where(indicator, 1 / height, scaling.scale)
     fill = np.where(indicator, scaling.centre, scaling.median)
     return ColumnScaling(scaling.centre, scale, fill), np.isfinite(scale) & ~indicator
+
+
+def _flagged(standard: Floats, gaps: NDArray[np.bool_]) -> Floats:
+    return np.hstack([standard, _CATEGORY_HEIGHT * gaps]) if gaps.size else standard
 
 
 def _mean_weight_one(cases: Cases) -> Cases:

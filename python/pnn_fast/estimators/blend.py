@@ -6,6 +6,7 @@ vary together. One solve on their mean was more accurate than either, or than tw
 """
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
@@ -18,6 +19,8 @@ from pnn_fast.functions.checks import Floats
 
 _PILOT_RIDGE = 0.1
 _PILOT_QUERIES = 256
+_NEIGHBOURHOOD = 0.04
+"""The width of the kernel that fills gaps, as a share of the mean distance."""
 
 
 @dataclass(frozen=True)
@@ -63,7 +66,7 @@ class BlendedPatterns:
     """Patterns packed for both kernels: a cache, like the `PatternSet`s in it."""
 
     def __init__(self, blend: Blend, patterns: Floats, values: Floats | None = None) -> None:
-        self._blend = blend
+        self._blend, self._patterns = blend, patterns
         # At these widths, no pair is far enough apart to be skipped.
         self._along = PatternSet(patterns, blend.widths, "laplacian", values=values, skip=False)
         self._across = PatternSet(
@@ -81,6 +84,22 @@ class BlendedPatterns:
         """(m, T): `matrix` times the values, without forming it."""
         along = self._along.value_sums(queries, threads)
         return (along + self._across.value_sums(self._blend.stretched(queries), threads)) / 2
+
+    def fill_gaps(self, queries: Floats, threads: int) -> None:
+        """Replace each NaN by the mean of the patterns that are near in the other columns.
+
+        Signed weights cannot leave a column out, and a median would make an odd case look usual.
+        """
+        incomplete = np.flatnonzero(np.isnan(queries).any(axis=1))
+        if len(incomplete):
+            rows = queries[incomplete]
+            means = self._neighbours.value_means(rows, threads)
+            queries[incomplete] = np.where(np.isnan(rows), means, rows)
+
+    @cached_property
+    def _neighbours(self) -> PatternSet:
+        widths = self._blend.widths * _NEIGHBOURHOOD
+        return PatternSet(self._patterns, widths, "laplacian", values=self._patterns)
 
 
 def _relevance(cases: Cases, numeric: NDArray[Any], threads: int) -> Floats:
