@@ -136,7 +136,7 @@ def speed(folder: Path, n_rows: int) -> None:
 class Stopwatch(Threads):
     """Runs each job in turn on one thread, and adds up what a worker would spend."""
 
-    max_rows = sys.maxsize
+    max_cells = sys.maxsize
     in_jobs = 0.0
 
     def map(self, job, parts):

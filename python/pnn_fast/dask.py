@@ -134,7 +134,7 @@ class _Cluster:
 
     workers: int | None
     scheduler: str | Client | None
-    max_rows: int = 2_000_000
+    max_cells: int = 20_000_000
 
     def map(self, job: Job, parts: Iterable[Any]) -> Results:
         name = f"pnn-fast-{uuid.uuid4().hex}"

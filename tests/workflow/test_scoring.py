@@ -18,7 +18,7 @@ from sklearn.model_selection import FixedThresholdClassifier
 
 from pnn_fast import AutoClassifier, GRNNRegressor, ItoSVC, PNNClassifier, save_model
 from pnn_fast.functions.threads import thread_count
-from pnn_fast.workflow import writing
+from pnn_fast.workflow import job, writing
 from pnn_fast.workflow.errors import UserError
 from pnn_fast.workflow.model import TableModel
 from pnn_fast.workflow.parallel import Threads
@@ -49,7 +49,8 @@ def small_parts(monkeypatch, tmp_path):
     """A few hundred rows then take the path of millions."""
     monkeypatch.setattr(delimited, "PIECE_BYTES", 8192)
     monkeypatch.setattr(parquet, "BATCH_CELLS", 1000)
-    monkeypatch.setattr(Threads, "max_rows", 300)
+    monkeypatch.setattr(Threads, "max_cells", 2000)
+    monkeypatch.setattr(job, "_WORKING_CELLS", 500)
     monkeypatch.setattr(writing, "_ROW_GROUP", 400)
     monkeypatch.chdir(tmp_path)
 
@@ -290,6 +291,16 @@ def test_a_kill_leaves_the_old_output(model, tmp_path):
     )
     assert subprocess.run([sys.executable, "-c", script]).returncode == -signal.SIGKILL
     assert (tmp_path / "out.csv").read_text() == "old"
+
+
+def test_batches_shrink_for_a_model_that_widens_its_rows():
+    X, y = cases(50)
+    model = TableModel("ito-forest", params={"ito__degree": 4, "n_estimators": 1}).fit(X, y)
+    X.to_parquet("new.parquet")
+    done = [0]
+    score_files(model, "new.parquet", "out.csv", progress=lambda rows, _: done.append(rows))
+    assert done[-1] == 50
+    assert np.diff(done).max() * model.estimator_[-1].n_features_in_ <= job._WORKING_CELLS
 
 
 def test_threads_share_the_cores_and_read_only_a_little_ahead():

@@ -64,7 +64,8 @@ class ColumnProfile:
         far = (coded < lower) | (coded > upper) | ((sizes < least) & (sizes > 0))
         sample = np.asfortranarray(sizes[:: len(coded) // _SAMPLE + 1])
         sized = sample > 0
-        kinds = gaps, far, sized, sized & (sample < self.small_size), sample > self.large_size
+        small = sized & (sample < self.small_size * (1 - _ROUNDING))
+        kinds = gaps, far, sized, small, sample > self.large_size * (1 + _ROUNDING)
         # Column by column is ten times faster than `axis=0`, which makes integers of the marks.
         counts = [[np.count_nonzero(column) for column in marks.T] for marks in kinds]
         return np.logical_or.reduce(far, axis=1), np.array(counts, np.int64)
@@ -105,7 +106,7 @@ class ColumnProfile:
             if count > sized / 2 and beyond_chance(count, sized, _TAIL + 0.6 / np.sqrt(known)):
                 return (
                     f"is {side} in size than {bound:g} in {count / sized:.0%} of its values, "
-                    f"against {_TAIL:.0%} in training. Check its unit."
+                    f"against at most {_TAIL:.0%} in training. Check its unit."
                 )
         return None
 

@@ -11,9 +11,10 @@ import pyarrow as pa
 
 from pnn_fast.estimators.frames import FrameEncoder
 from pnn_fast.functions.checks import Floats
-from pnn_fast.workflow.reading import Batch, ReadOptions, Schema
+from pnn_fast.workflow.reading import Batch, ReadOptions, Schema, to_text
 from pnn_fast.workflow.reading.files import model_names
 from pnn_fast.workflow.reading.layout import Layout, name_columns
+from pnn_fast.workflow.reading.text import quoted
 
 Faults = dict[int, tuple[str | None, str]]
 """For each bad row's index, the column at fault if there is one, and the reason."""
@@ -54,7 +55,7 @@ class Inputs:
             else:
                 coded[:, column], bad = batch.numbers(name)
                 if kind == "number" and bad.any():
-                    faults = _word_faults(batch, name, np.flatnonzero(bad)) | faults
+                    faults = _word_faults(batch, name, np.flatnonzero(bad).tolist()) | faults
         return coded, faults
 
     def batch_of(self, X: Any) -> Batch:
@@ -97,9 +98,8 @@ def _cells(column: pd.Series) -> pa.Array:
     return pa.array(column.astype("str") if column.dtype == object else column)
 
 
-def _word_faults(batch: Batch, name: str, indices: Sequence[int] | np.ndarray) -> Faults:
-    """Each distinct word is explained once, as a column may hold the same one in every row."""
-    words = batch.cells[name].take(indices).to_pylist()
-    examples = dict(zip(words, indices, strict=True))
-    reasons = {word: batch.not_a_number(index, name) for word, index in examples.items()}
-    return {int(index): (name, reasons[word]) for index, word in zip(indices, words, strict=True)}
+def _word_faults(batch: Batch, name: str, indices: list[int]) -> Faults:
+    """Only the first gets the reader's advice, which is too slow for a whole column of words."""
+    words = zip(indices, to_text(batch.cells[name].take(indices)).to_pylist(), strict=True)
+    faults: Faults = {index: (name, f"{quoted(word)} is not a number") for index, word in words}
+    return faults | {indices[0]: (name, batch.not_a_number(indices[0], name))}

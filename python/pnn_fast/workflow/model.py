@@ -22,7 +22,7 @@ from pnn_fast.workflow.decisions import Thresholds
 from pnn_fast.workflow.inputs import Inputs, schema_of
 from pnn_fast.workflow.novelty import Novelty
 from pnn_fast.workflow.reading import Schema
-from pnn_fast.workflow.scorer import Estimates, Scorer
+from pnn_fast.workflow.scorer import Estimates, Scorer, width_of
 
 MAX_PAST_CASES = 10_000
 _CALIBRATION_FOLDS = 3
@@ -171,6 +171,7 @@ class TableModel(BaseEstimator):
             Inputs.of(self.schema_, self.encoder_),
             self._estimate,
             getattr(self, "classes_", None),
+            width_of(self.estimator_, self.encoder_),
             self.thresholds_,
             self.profile_,
             self._unusualness if self.novelty_ else None,

@@ -19,8 +19,8 @@ Results = Generator[Any, None, None]
 class Runner(Protocol):
     """Where jobs run: threads here, or a cluster."""
 
-    max_rows: int
-    """The most rows that one call of a job should be given."""
+    max_cells: int
+    """The most cells of output that one call of a job should hold."""
 
     def map(self, job: Job, parts: Iterable[Any]) -> Results:
         """`job(part)` for each part, in order, taking parts only a little ahead of the results."""
@@ -29,7 +29,7 @@ class Runner(Protocol):
 class Threads:
     """A part on each core. If the parts are too few for that, they share the cores."""
 
-    max_rows = 150_000
+    max_cells = 1_500_000
 
     def map(self, job: Job, parts: Iterable[Any]) -> Results:
         cores, parts = thread_count(None), iter(parts)

@@ -18,7 +18,7 @@ from pnn_fast.workflow.errors import UserError
 from pnn_fast.workflow.inputs import Inputs, schema_of
 from pnn_fast.workflow.model import TableModel
 from pnn_fast.workflow.reading import Schema
-from pnn_fast.workflow.scorer import Estimates, Scorer
+from pnn_fast.workflow.scorer import Estimates, Scorer, width_of
 
 
 def loaded(model: Any) -> Any:
@@ -48,9 +48,9 @@ def scorer_of(
             f"{len(offered)} that are not kept. Keep the others, or fit it on a data frame."
         )
     classes = np.asarray(model.classes_) if is_classifier(model) else None
-    if isinstance(model, AutoClassifier):
-        return Scorer(Inputs.of(schema, model.encoder_), partial(_estimate_auto, model), classes)
-    return Scorer(Inputs.of(schema, None), partial(_estimate, model), classes)
+    encoder = model.encoder_ if isinstance(model, AutoClassifier) else None
+    estimate = partial(_estimate_auto if encoder else _estimate, model)
+    return Scorer(Inputs.of(schema, encoder), estimate, classes, width_of(model, encoder))
 
 
 def _estimate_auto(model: AutoClassifier, coded: Floats) -> Estimates:

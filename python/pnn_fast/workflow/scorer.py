@@ -10,6 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
+from pnn_fast.estimators.frames import FrameEncoder
 from pnn_fast.functions.checks import Floats
 from pnn_fast.workflow.column_checks import ColumnCounts, ColumnProfile
 from pnn_fast.workflow.decisions import DECISIONS, PASS, REVIEW, Thresholds
@@ -47,11 +48,15 @@ class Tally:
 
 @dataclass(frozen=True)
 class Scorer:
-    """What scoring needs of a model. Only a `TableModel` has the last three."""
+    """What scoring needs of a model. Only a `TableModel` has the last three.
+
+    `width` is how many numbers a row takes up in the model's steps: see `width_of`.
+    """
 
     inputs: Inputs
     estimate: Callable[[Floats], Estimates]
     classes: NDArray[Any] | None
+    width: int
     thresholds: Thresholds | None = None
     profile: ColumnProfile | None = None
     novelty: Callable[[Floats], Floats] | None = None
@@ -149,6 +154,14 @@ class Scorer:
         far, counts = self.profile.check(coded, gaps)
         coded[far] = 0  # Their distance no longer matters, and might overflow.
         return np.where(far | gaps.all(axis=1), 1.0, self.novelty(coded)), counts
+
+
+def width_of(estimator: Any, encoder: FrameEncoder | None) -> int:
+    """The columns that go into a fitted model's widest step, plus its classes."""
+    steps = [step for _, step in getattr(estimator, "steps", [("", estimator)])]
+    encoded = len(encoder.sources) if encoder else 0
+    classes = len(getattr(estimator, "classes_", ()))
+    return max(1, encoded, *(getattr(step, "n_features_in_", 0) for step in steps)) + classes
 
 
 class BadRow(UserError):

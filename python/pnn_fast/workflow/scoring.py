@@ -7,28 +7,26 @@ from contextlib import closing
 from dataclasses import dataclass
 from itertools import chain, pairwise
 from pathlib import Path
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal
 
 import numpy as np
-import pyarrow as pa
 
 from pnn_fast.atomic import replacing
 from pnn_fast.workflow.errors import UserError
 from pnn_fast.workflow.folders import check_not_replaced, find_sources, size_of
+from pnn_fast.workflow.job import Job, Part, Result
 from pnn_fast.workflow.parallel import Runner, Threads
 from pnn_fast.workflow.plain import loaded, names_its_columns, scorer_of
 from pnn_fast.workflow.reading import (
-    Batch,
-    Piece,
     ReadOptions,
     Source,
     TableFile,
     find_column,
     open_table,
 )
-from pnn_fast.workflow.reading.text import counted, quoted
-from pnn_fast.workflow.scorer import BadRow, Scorer, Tally
-from pnn_fast.workflow.writing import Block, Format, format_of
+from pnn_fast.workflow.reading.text import counted
+from pnn_fast.workflow.scorer import Scorer, Tally
+from pnn_fast.workflow.writing import Block, format_of
 
 
 @dataclass(frozen=True)
@@ -122,11 +120,12 @@ def score_files(
     scorer = _scorer(model, sources[0], read_options, keep)
     # All are opened first, so that a column missing from the last file stops the run at once.
     files = [open_table(source, read_options, scorer.inputs.schema) for source in sources]
-    job = _Job(scorer, _kept(keep, files[0]), on_bad_row == "flag", file_format)
-    parts = _parts(files, [size_of(source) for source in sources], job, runner.max_rows)
+    job = Job(scorer, _kept(keep, files[0]), on_bad_row == "flag", file_format)
+    empty = job.without_rows()
+    parts = _parts(files, list(map(size_of, sources)), job, runner.max_cells // len(empty.schema))
     tally, escaped = Tally(), 0
 
-    def blocks(results: Iterable[list[_Result]]) -> Iterator[Block]:
+    def blocks(results: Iterable[list[Result]]) -> Iterator[Block]:
         nonlocal tally, escaped
         for result in chain.from_iterable(results):
             yield result.block
@@ -134,7 +133,6 @@ def score_files(
             if progress:
                 progress(tally.rows, result.progress)
 
-    empty = job.without_rows()
     with replacing(output) as draft, closing(runner.map(job, parts)) as results:
         stream = blocks(results)
         first = next(stream, empty)
@@ -159,58 +157,6 @@ def score_files(
     )
 
 
-class _Part(NamedTuple):
-    """Some rows of one file: read already, or for a worker to read."""
-
-    rows: Batch | Piece
-    kept: list[str]  # as this file spells them
-    span: tuple[float, float]  # the file's share of the whole input, from and to
-
-
-class _Result(NamedTuple):
-    block: Block
-    tally: Tally
-    progress: float
-
-
-@dataclass(frozen=True)
-class _Job:
-    """What is done to each part. It is sent to each worker once."""
-
-    scorer: Scorer
-    kept: list[str]
-    flag: bool
-    file_format: Format
-
-    def __call__(self, part: _Part) -> list[_Result]:
-        batches = [part.rows] if isinstance(part.rows, Batch) else self.read(part.rows, part.kept)
-        return [self._score(batch, part) for batch in batches]
-
-    def read(self, piece: Piece, kept: list[str]) -> Iterator[Batch]:
-        inputs = self.scorer.inputs
-        numbers = [name for name in inputs.numeric if name not in kept]
-        return piece.batches([*inputs.schema.features, *kept], numbers)
-
-    def without_rows(self) -> Block:
-        """The output for an input that has only a header."""
-        outputs = self.scorer.empty()
-        if clashes := [name for name in self.kept if name in outputs.column_names]:
-            raise UserError(f"{quoted(clashes[0])} cannot be kept: the output has such a column.")
-        return self._block([pa.array([], pa.string())] * len(self.kept), outputs)
-
-    def _score(self, batch: Batch, part: _Part) -> _Result:
-        try:
-            outputs, tally = self.scorer.score(batch, flag=self.flag)
-        except BadRow as error:
-            raise BadRow(f"{error}\nCorrect it, or pass --on-bad-row flag to go on.") from None
-        block = self._block([batch.cells[name] for name in part.kept], outputs)
-        return _Result(block, tally, float(np.interp(batch.progress, (0, 1), part.span)))
-
-    def _block(self, kept: list[pa.Array], outputs: pa.Table) -> Block:
-        table = pa.table([*kept, *outputs.columns], [*self.kept, *outputs.column_names])
-        return self.file_format.prepare(table)
-
-
 def _scorer(model: Any, first: Source, options: ReadOptions | None, keep: Sequence[str]) -> Scorer:
     model = loaded(model)
     if names_its_columns(model):
@@ -226,11 +172,11 @@ def _kept(keep: Sequence[str], file: TableFile) -> list[str]:
         raise UserError(f"{file.name}: {error}") from None
 
 
-def _parts(files: list[TableFile], sizes: list[int], job: _Job, max_rows: int) -> Iterator[_Part]:
+def _parts(files: list[TableFile], sizes: list[int], job: Job, max_rows: int) -> Iterator[Part]:
     kept_by_file = [_kept(job.kept, file) for file in files]
     bounds = np.cumsum([0, *sizes]) / sum(sizes)
     for file, kept, span in zip(files, kept_by_file, pairwise(bounds), strict=True):
         for piece in file.pieces():
             # A part's output is held whole, so a long piece is read here and handed out in batches.
             for rows in [piece] if piece.size[0] <= max_rows else job.read(piece, kept):
-                yield _Part(rows, kept, span)
+                yield Part(rows, kept, span)

@@ -127,7 +127,7 @@ def _defused(column: pa.Array | pa.ChunkedArray) -> tuple[pa.Array | pa.ChunkedA
     """The column with an apostrophe before each formula, and how many there were."""
     if _is_number(column) or column.null_count == len(column):
         return column, 0
-    text = to_text(column)
+    text = column if pa.types.is_string(column.type) else to_text(column)
     formulas = pc.match_substring_regex(text, _FORMULA)
     if not pc.any(formulas).as_py():
         return text, 0
@@ -161,7 +161,7 @@ def _cells(column: pa.ChunkedArray) -> list[Any]:
 
 
 def _write_cell(sheet: Any, row: int, column: int, cell: str | float | None) -> None:
-    if cell is None or cell != cell:
+    if cell in (None, "") or cell != cell:
         return
     # Excel keeps 15 digits, and has no infinity.
     if not isinstance(cell, str) and abs(cell) < (1e15 if isinstance(cell, int) else math.inf):
