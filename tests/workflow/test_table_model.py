@@ -175,6 +175,13 @@ def test_a_huge_value_costs_no_other_row_its_answer(scheme):
     assert (odd["error"].str.contains('"mass"') | (odd["unusual"] == 1)).all()
 
 
+def test_a_wild_training_value_does_not_stop_the_checks():
+    X, y = cases(60)
+    X.loc[7, "mass"] = 1e300
+    scores = TableModel("extended-pnn-ito-svm").fit(X, y).assess(X).frame
+    assert scores["unusual"].idxmax() == 7
+
+
 def test_the_most_similar_case_to_a_training_row_is_itself(model):
     X, y = cases(300)
     similar = model.similar(X.iloc[[17]], k=3)

@@ -1,6 +1,6 @@
 """How unusual a row is, by a small PNN over cluster centres of the training data.
 
-It is the same for every scheme, costs a fraction of any of them, and holds no training row.
+It is the same for every scheme, is cheap beside most of them, and stores averages, not rows.
 """
 
 from dataclasses import dataclass
@@ -18,6 +18,8 @@ _MAX_CENTRES = 32
 _ROWS_PER_CENTRE = 15
 _MIN_MEMBERS = 3
 """The centre of a smaller cluster would give its rows away, and make outliers look usual."""
+_FARTHEST = 1e6
+"""In widths. Beyond it a value's distance no longer matters, and might overflow."""
 _FOLDS = 5
 _LLOYD_STEPS = 8
 
@@ -81,8 +83,9 @@ class Novelty:
 
 def _distances(rows: Floats, centres: Floats, weights: Floats, widths: Floats) -> Floats:
     """Minus the log density, per column that has a value, so that gaps make no row look usual."""
-    mixture = PatternSet(centres, widths, weights=weights)
-    log_density = mixture.log_total(rows, thread_count(None))[:, 0]
+    mixture = PatternSet(centres, widths, weights=weights, skip=False)
+    near = np.clip(rows, centres[0] - _FARTHEST * widths, centres[0] + _FARTHEST * widths)
+    log_density = mixture.log_total(near, thread_count(None))[:, 0]
     gaps = np.isnan(rows)
     present = rows.shape[1] - gaps.sum(axis=1) if gaps.any() else rows.shape[1]
     return -log_density / np.maximum(present, 1)

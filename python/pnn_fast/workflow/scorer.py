@@ -152,7 +152,6 @@ class Scorer:
         if self.profile is None or self.novelty is None:
             return np.full(len(coded), np.nan), 0
         far, counts = self.profile.check(coded, gaps)
-        coded[far] = 0  # Their distance no longer matters, and might overflow.
         return np.where(far | gaps.all(axis=1), 1.0, self.novelty(coded)), counts
 
 
