@@ -74,9 +74,7 @@ def test_a_splitter_gives_what_refitting_gives(table, sigma):
 def test_cv_leaves_the_fitted_model_alone(table, cv):
     model = PNNTransformer(cv=cv)
     model.fit_transform(*table)
-    assert_array_equal(
-        model.transform(table[0]), PNNClassifier().fit(*table).predict_proba(table[0])
-    )
+    assert_allclose(model.transform(table[0]), PNNClassifier().fit(*table).predict_proba(table[0]))
 
 
 @pytest.mark.parametrize("cv", ["auto", "loo", 3])

@@ -121,6 +121,12 @@ def test_densities_integrate_to_one_over_the_columns_in_use(rng, kernel):
 def test_log_probabilities_stay_finite_where_probabilities_vanish():
     model = PNNClassifier(1e-3).fit([[0.0], [1.0]], [0, 1])
     assert_allclose(model.predict_log_proba([[0.0]]), [[0, -1e6]])
+    assert np.isfinite(np.log(model.predict_proba([[0.0]]))).all()
+
+
+def test_a_class_of_no_prior_is_impossible():
+    model = PNNClassifier(1.0, priors=[0, 1]).fit([[0.0], [1.0]], [0, 1])
+    assert_array_equal(model.predict_proba([[0.0]]), [[0, 1]])
 
 
 @pytest.mark.parametrize("estimator", ESTIMATORS)

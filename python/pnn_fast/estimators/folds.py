@@ -16,7 +16,6 @@ class Folds(NamedTuple):
     folds: Codes
     groups: Codes
     shuffle: Codes
-    n_distinct_rows: int
 
 
 def deal_folds(
@@ -28,13 +27,12 @@ def deal_folds(
     each column's values: not their unit, the order of the rows, or the names of classes and groups.
     """
     ranks = _row_ranks(rows)
-    n_distinct = int(ranks.max()) + 1
     groups = _twin_groups(rows, ranks) if groups is None else groups
     groups = np.unique(groups, return_inverse=True)[1]
-    order = np.argsort(rng.permutation(n_distinct)[ranks], kind="stable")
+    order = np.argsort(rng.permutation(ranks.max() + 1)[ranks], kind="stable")
     folds = _dealt(classes[order], groups[order], n_folds)[groups]
     # Twins are side by side in `order`, and a sample from the top must not be all twins.
-    return Folds(folds, groups, rng.permutation(order), n_distinct)
+    return Folds(folds, groups, rng.permutation(order))
 
 
 def _row_ranks(rows: Floats) -> Codes:

@@ -189,16 +189,26 @@ class PNNClassifier(ClassifierMixin, BasePNN):
 
     def predict(self, X: ArrayLike) -> NDArray[Any]:
         """The most probable class of each row, shape (n_samples,)."""
-        winners = self.predict_proba(X).argmax(axis=1)
+        winners = self._proba(query_rows(self, X)).argmax(axis=1)
         return self.classes_[winners]
 
     def predict_proba(self, X: ArrayLike) -> Floats:
-        """The probability of each class, shape (n_samples, n_classes)."""
-        return self._proba(query_rows(self, X))
+        """The probability of each class, shape (n_samples, n_classes).
+
+        It is zero only for a class with no prior or no rows, and otherwise at least the smallest
+        normal float, so that its log is finite.
+        """
+        proba = self._proba(query_rows(self, X))
+        np.maximum(proba, np.finfo(proba.dtype).tiny, out=proba)
+        if not self.class_factors_.all():
+            proba[:, self.class_factors_ == 0] = 0
+        return proba
 
     def predict_log_proba(self, X: ArrayLike) -> Floats:
-        """The log of `predict_proba`, finite even where that rounds to zero."""
-        return self._ask(PatternSet.log_proba, query_rows(self, X), self.class_factors_)
+        """The log of `predict_proba`, exact even where that is too small for a float."""
+        logs = self._ask(PatternSet.log_proba, query_rows(self, X), self.class_factors_)
+        logs[logs > -np.finfo(logs.dtype).epsneg] = 0  # There, `predict_proba` rounds to one.
+        return logs
 
     def score_samples(self, X: ArrayLike) -> Floats:
         """The log density of the training data at each row, shape (n_samples,).

@@ -41,7 +41,8 @@ class Study:
         self.sample = self.cases.head(_MAX_PATTERNS)
         """The patterns that held-out rows are scored against."""
         self.folds = range(deal.folds.max() + 1)
-        self.n_distinct = deal.n_distinct_rows
+        self.n_rows: int = deal.groups.max() + 1 if given is None else len(counted)
+        """How many rows have weight, copies aside."""
         self.max_patterns = max_patterns if max_patterns and max_patterns < len(counted) else None
         self._priors = cases.class_weights()
         self._kernel = kernel

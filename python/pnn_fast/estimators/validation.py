@@ -100,6 +100,8 @@ def check_finite(estimator: BaseEstimator, rows: Floats, *, gaps: bool = False) 
 
 def _converted(estimator: BaseEstimator, X: Any, reset: bool) -> Floats:
     X = densified(X)
+    if isinstance(X, np.ndarray) and not X.dtype.isnative:
+        X = X.astype(X.dtype.newbyteorder("="))
     try:
         rows = validate_data(estimator, X, reset=reset, dtype=_FLOATS, ensure_all_finite=False)
     except (TypeError, ValueError, OverflowError) as error:

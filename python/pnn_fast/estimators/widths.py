@@ -5,8 +5,8 @@ without each fold. Such widths flatter the rows they were learned on, so the fol
 common multiplier, and choose between them and the one width. The fitted widths are the folds'
 geometric mean; each fold's widths also give its rows their cross-fitted outputs.
 
-What is minimised is the log of the loss, plus priors that fade as 1/n. So the search stops at a
-sensible width where the loss is flat or reaches zero, and rounding breaks no ties.
+Priors that fade as 1/n pull the widths towards each other and towards the columns' own scales. So
+the search stops at a sensible width where the loss is flat or zero, and rounding breaks no ties.
 """
 
 from collections.abc import Callable, Sequence
@@ -82,11 +82,12 @@ class _Search:
         """Shift all of `logs`, which has a row for each trial, to their lowest joint cost."""
         scored = [(trial, logs[k]) for k, trial in enumerate(trials) if trial.weight]
         weight = sum(trial.weight for trial in trials)
-        n = min(len(self.judges), self._study.n_distinct)
+        n = min(len(self.judges), self._study.n_rows)
+        level = logs.mean() if logs.size else 0
 
         def cost(shift: float) -> float:
             loss = sum(trial.loss(self.widths(row + shift)) / weight for trial, row in scored)
-            return np.log(loss + 1 / n) + _SHIFT_PRIOR / n * shift**2
+            return loss + _SHIFT_PRIOR / n * (level + shift) ** 2
 
         shift, lowest = _lowest(cost, first_steps)
         return logs + shift, lowest
@@ -96,8 +97,9 @@ class _Search:
         trial = self._study.trial(patterns.outside(fold), self.learners.outside(fold))
         if not trial.weight:
             return start
-        n = min(len(self.learners), self._study.n_distinct) * (1 - 1 / len(self._study.folds))
+        n = min(len(self.learners), self._study.n_rows) * (1 - 1 / len(self._study.folds))
 
+        # The log keeps the prior in proportion where the loss is very small, as in a good GRNN.
         def cost(logs: Floats) -> tuple[float, Floats]:
             loss, gradient = trial.loss_and_gradient(self.widths(logs))
             loss += trial.weight / n
