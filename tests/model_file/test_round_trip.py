@@ -1,7 +1,6 @@
 import pickle
 import subprocess
 import sys
-from io import BytesIO
 
 import numpy as np
 import pandas as pd
@@ -22,6 +21,7 @@ from pnn_fast.model_file.steps import STEPS, step_class
 from pnn_fast.schemes import SCHEMES
 from pnn_fast.workflow.decisions import Thresholds
 from pnn_fast.workflow.model import TableModel
+from tests.model_file.tampering import saved
 
 # Short training is enough here, and some published settings stop early by design.
 pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
@@ -50,12 +50,6 @@ def quickened(model):
     small = {"n_networks": 2, "n_best": 2, "max_iter": 10, "n_estimators": 5}
     names = {key: key.rpartition("__")[2] for key in model.get_params()}
     return model.set_params(**{key: small[name] for key, name in names.items() if name in small})
-
-
-def saved(model):
-    file = BytesIO()
-    save_model(model, file)
-    return file
 
 
 def answers(model, X):

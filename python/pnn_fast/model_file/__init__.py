@@ -50,7 +50,7 @@ def save_model(model: BaseEstimator, path: File) -> None:
     with reported("The model cannot be saved"):
         manifest = {"format": FORMAT, "model": encode(model, arrays)}
         manifest["probes"] = encode(probes.record(model), arrays)
-        _rebuilt(manifest, arrays)
+        _rebuilt(manifest, arrays.copy())
         text = archive.manifest_text(manifest, arrays)
     with ExitStack() as stack:
         if isinstance(path, str | os.PathLike):

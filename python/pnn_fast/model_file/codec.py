@@ -47,7 +47,7 @@ def encode(value: Any, arrays: Arrays) -> Any:
 
 
 def decode(node: Any, arrays: Arrays) -> Any:
-    """The value that `encode` was given. Only classes in the table of steps are ever built."""
+    """The value that `encode` was given; its arrays are taken out of `arrays`."""
     match node:
         case None | bool() | int() | float() | str():
             return node
@@ -60,7 +60,7 @@ def decode(node: Any, arrays: Arrays) -> Any:
         case {"dict": list(pairs)}:
             return dict(decode(pairs, arrays))
         case {"array": str(name)}:
-            return arrays[name]
+            return arrays.pop(name)  # Used twice, it could make a small file slow to check.
         case {"objects": list(items)}:
             return np.fromiter(decode(items, arrays), object, len(items))
         case {"step": str(name), "params": dict(params), "state": dict(state)}:

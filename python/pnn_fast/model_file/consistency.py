@@ -11,10 +11,14 @@ from numpy.typing import NDArray
 
 from pnn_fast.estimators.auto import AutoClassifier
 from pnn_fast.estimators.frames import KINDS, FrameEncoder
+from pnn_fast.estimators.ito_features import ItoFeatures
 from pnn_fast.estimators.ito_svc import MAX_DEGREE, ItoSVC
 from pnn_fast.estimators.kernel_model import KernelModel
+from pnn_fast.functions.ito import count_terms
 from pnn_fast.model_file.errors import require
 from pnn_fast.model_file.stand_ins import LEAF, SVC_KERNELS, StoredForest, StoredSVC
+
+MAX_TERMS = 10_000_000
 
 
 def check_state(step: Any) -> None:
@@ -35,6 +39,10 @@ def check_state(step: Any) -> None:
             expect(step.pattern_rows_.shape == (n_patterns,), "pattern_rows_")
         case ItoSVC():
             expect(step.degree_ in range(1, MAX_DEGREE + 1), "degree_")
+        case ItoFeatures():
+            degree = int(np.max(step.degree))
+            n_terms = count_terms(step.n_features_in_, degree, step.interaction_only)
+            expect(n_terms <= MAX_TERMS, "degree")
         case AutoClassifier():
             expect(len(step.blend_.axes) <= step.patterns_.shape[1], "blend_")
         case FrameEncoder():
@@ -50,10 +58,10 @@ def check_state(step: Any) -> None:
         case StoredForest():
             children, n_nodes = step.children_, len(step.values_)
             expect(children.shape == (n_nodes, 2), "children_")
-            expect(_indexes(children[children != LEAF], n_nodes), "children_")
+            reached = np.sort(np.concatenate([step.roots_, children[children != LEAF]]))
+            expect(np.array_equal(reached, np.arange(n_nodes)), "children_")
             later = children > np.arange(n_nodes)[:, None]
             expect((later | (children == LEAF)).all(), "children_")
-            expect(_indexes(step.roots_, n_nodes) and len(step.roots_) <= n_nodes, "roots_")
             expect(_indexes(step.features_, step.n_features_in_), "features_")
             per_node = (step.features_, step.thresholds_, step.gaps_go_left_)
             expect({array.shape for array in per_node} == {(n_nodes,)}, "the number of nodes")
