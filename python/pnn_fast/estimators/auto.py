@@ -1,5 +1,6 @@
 """A classifier with nothing to set: a PNN whose pattern weights are solved for."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from typing import Any, Self
 
@@ -99,13 +100,14 @@ class AutoClassifier(ClassifierMixin, BaseEstimator):
         self
         """
         threads = thread_count(self.n_threads)
-        encoder = FrameEncoder()
-        rows, labels = training_data(self, encoder.fit_transform(X), y, gaps=True)
+        encoder = FrameEncoder().fit(X)
+        rows, labels = training_data(self, encoder.code(X), y, gaps=True)
         validate_data(self, X, skip_check_array=True)
         names, classes = encoded(labels, len(rows), "y")
         weights = as_weights(sample_weight, len(rows))
         cases = Cases(rows, weights, classes, len(names), groups=group_codes(groups, len(rows)))
         cases = self._shuffled(cases[weights > 0]).head(MAX_PATTERNS)
+        cases = replace(cases, rows=encoder.expand(cases.rows))
 
         scaling, numeric = _column_scaling(cases, encoder)
         gaps = np.isnan(cases.rows)
@@ -145,16 +147,19 @@ class AutoClassifier(ClassifierMixin, BaseEstimator):
     def predict_proba(self, X: Any) -> Floats:
         """The probability of each class, shape (n_samples, n_classes)."""
         check_is_fitted(self, "encoder_")
-        return self.proba_of_encoded(np.asarray(self.encoder_.transform(X)))
+        return self._in_batches(self.encoder_.code(X), self.encoder_.expand)
 
     def proba_of_encoded(self, rows: Floats) -> Floats:
         """`predict_proba` of rows that have been through `encoder_` already."""
+        return self._in_batches(rows, np.asarray)
+
+    def _in_batches(self, rows: Floats, encode: Callable[[Floats], Floats]) -> Floats:
         if self._packed is None:
             self._packed = BlendedPatterns(self.blend_, self.patterns_, self.votes_)
         threads = thread_count(self.n_threads)
         proba = np.empty((len(rows), len(self.classes_)), rows.dtype)
-        for batch in gen_batches(len(rows), max(_BATCH_CELLS // rows.shape[1], 256)):
-            standard = self.scaling_.standardised(rows[batch])
+        for batch in gen_batches(len(rows), max(_BATCH_CELLS // self.patterns_.shape[1], 256)):
+            standard = self.scaling_.standardised(encode(rows[batch]))
             standard = _flagged(standard, np.isnan(standard[:, self.gappy_]))
             self._packed.fill_gaps(standard, threads)
             scores = self._packed.value_sums(standard, threads) + self.priors_

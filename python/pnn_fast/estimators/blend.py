@@ -112,10 +112,10 @@ def _relevance(cases: Cases, numeric: NDArray[Any], threads: int) -> Floats:
     kernel = _decayed(PatternSet(rows, widths, "laplacian", skip=False).exponents(rows, threads))
     factor = linalg.cho_factor(kernel + np.diag(_PILOT_RIDGE / weights))
     solved = linalg.cho_solve(factor, cases.values)
-    some = slice(None, None, -(-len(rows) // _PILOT_QUERIES))
-    slopes = (
-        (np.sign(column[some, None] - column) * kernel[some]) @ solved for column in rows.T[numeric]
-    )
+    # Picked by density, which no order of rows, unit or name can change.
+    some = np.argsort(kernel.sum(axis=1))[:: -(-len(rows) // _PILOT_QUERIES)]
+    near = kernel[some]
+    slopes = ((np.sign(column[some, None] - column) * near) @ solved for column in rows.T[numeric])
     squares = np.array([weights[some] @ np.vecdot(slope, slope) for slope in slopes])
     return squares / (squares.mean() or 1.0)
 

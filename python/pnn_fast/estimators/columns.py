@@ -43,9 +43,14 @@ def categories(column: Column) -> tuple[list[str], Codes]:
         distinct = text.unique().to_list()
         codes = text.replace_strict(distinct, range(len(distinct)), return_dtype=nw.Int64)
         return list(map(_name, distinct)), codes.to_numpy()
+    values = column.to_numpy() if isinstance(column, nw.Series) else column
+    if values.dtype.kind in "biufU":
+        distinct, codes = np.unique(values, return_inverse=True)
+        return list(map(_name, distinct)), codes
     positions: dict[str, int] = {}
-    cells = column.to_list() if isinstance(column, nw.Series) else column.tolist()
-    codes = np.array([positions.setdefault(_name(cell), len(positions)) for cell in cells], np.intp)
+    codes = np.array(
+        [positions.setdefault(_name(cell), len(positions)) for cell in values], np.intp
+    )
     return list(positions), codes
 
 

@@ -14,6 +14,7 @@ from pnn_fast.estimators import columns
 from pnn_fast.estimators.columns import GAP, Column
 from pnn_fast.estimators.validation import check_finite
 from pnn_fast.functions.checks import Codes, Floats, densified
+from pnn_fast.functions.memory import check_fits
 
 KINDS = ("number", "number-or-word", "category", "ignored")
 MAX_CATEGORIES = 100
@@ -60,6 +61,10 @@ class FrameEncoder(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
 
     def transform(self, X: Any) -> Floats:
         """The matrix, of shape (n_samples, len(sources))."""
+        return self.expand(self.code(X))
+
+    def code(self, X: Any) -> Floats:
+        """The first half of `transform`: numbers, positions in `categories_`, and NaN for gaps."""
         check_is_fitted(self)
         table = self._table(X, reset=False)
         if _is_numeric(table) and set(self.kinds_) == {"number"}:
@@ -67,18 +72,17 @@ class FrameEncoder(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         else:
             coded = self._coded(table)
         check_finite(self, coded, gaps=True)
-        return self.expand(coded)
+        return coded
 
     def expand(self, coded: Floats) -> Floats:
-        """The second half of `transform`, for callers that read the columns themselves.
-
-        `coded` is (n_samples, n_features): numbers, positions in `categories_`, and NaN for gaps.
-        If every column is a number, it is returned as it is.
-        """
+        """The second half, from shape (n_samples, n_features). Numbers alone are not copied."""
         if not {"category", "ignored"} & set(self.kinds_):
             return coded
+        n_outputs = len(self._outputs())
+        job = f"Coding {len(coded):,} rows as {n_outputs:,} columns"
+        check_fits(n_outputs * len(coded) * coded.itemsize, job, "pass fewer rows at a time")
         # Built transposed, so that every write is contiguous.
-        outputs = np.empty((len(self._outputs()), len(coded)), coded.dtype)
+        outputs = np.empty((n_outputs, len(coded)), coded.dtype)
         start = 0
         for column, kind, names in zip(coded.T, self.kinds_, self.categories_, strict=True):
             block = outputs[start : start + len(_suffixes(kind, names))]

@@ -20,6 +20,7 @@ def solve_exactly(cases: Cases, blend: Blend, threads: int) -> tuple[Floats, flo
 
     One eigendecomposition serves every ridge, and leaving out a group needs no refit.
     """
+    assert cases.groups is not None
     roots = np.sqrt(cases.weights)[:, None]
     kernel = BlendedPatterns(blend, cases.rows).matrix(cases.rows, threads)
     eigenvalues, vectors = linalg.eigh(roots * kernel * roots.T, driver="evd", overwrite_a=True)
@@ -32,6 +33,7 @@ def solve_exactly(cases: Cases, blend: Blend, threads: int) -> tuple[Floats, flo
 
 def solve_iteratively(cases: Cases, blend: Blend, ridge: float, threads: int) -> Floats:
     """The solution by conjugate gradients on the engine, in memory linear in the rows."""
+    assert cases.values is not None
     rows, shape = cases.rows, cases.values.shape
     single = rows.astype(np.float32)
     ridges = ridge / cases.weights[:, None]
