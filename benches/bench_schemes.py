@@ -19,6 +19,7 @@ from pnn_fast import make_scheme
 from pnn_fast.schemes import SCHEMES
 
 REGRESSION_TABLES = ("reg_concrete", "reg_airfoil", "reg_energy")
+BASELINE = "always the largest class"
 FOR_TRACES = ("network-search", "stepwise")
 """Their published settings keep one column in ten, which only suits a trace."""
 
@@ -35,21 +36,25 @@ def measure(model, folds, *metrics):
     return np.mean(runs, axis=0)
 
 
-def classifier_row(name, model, folds):
-    accuracy, balanced, seconds = measure(model, folds, accuracy_score, balanced_accuracy_score)
-    row = {
-        "scheme": name,
+def classifier_figures(name, folds):
+    """Accuracy, balanced accuracy, fit time, and accuracy at the published settings or NaN."""
+    model = DummyClassifier() if name == BASELINE else make_scheme(name)
+    figures = measure(model, folds, accuracy_score, balanced_accuracy_score)
+    if name in (BASELINE, *FOR_TRACES) or not SCHEMES[name].has_published:
+        return [*figures, np.nan]
+    with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+        return [*figures, measure(make_scheme(name, published=True), folds, accuracy_score)[0]]
+
+
+def classifier_row(name, rounds):
+    accuracy, balanced, seconds, published = np.mean(rounds, axis=0)
+    return {
+        f"scheme, in {len(rounds)} of 5 folds": name,
         "accuracy": f"{100 * accuracy:.1f}",
         "balanced accuracy": f"{100 * balanced:.1f}",
         "fit": duration(seconds),
-        "accuracy, published settings": "",
+        "accuracy, published settings": "" if np.isnan(published) else f"{100 * published:.1f}",
     }
-    if name in SCHEMES and SCHEMES[name].has_published and name not in FOR_TRACES:
-        with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
-            accuracy, _ = measure(make_scheme(name, published=True), folds, accuracy_score)
-        row["accuracy, published settings"] = f"{100 * accuracy:.1f}"
-    print(*row.values(), flush=True)
-    return row
 
 
 def regressor_row(name):
@@ -76,7 +81,10 @@ def names_for(task):
 
 with threadpool_limits(1):
     publish("regression-schemes", [regressor_row(name) for name in names_for("regression")])
-    suite = [fold for name in SMALL_SUITE for fold in small_folds(numeric(tables.read(name)))]
-    models = {name: make_scheme(name) for name in names_for("classification")}
-    models["always the largest class"] = DummyClassifier()
-    publish("schemes", [classifier_row(name, model, suite) for name, model in models.items()])
+    # This takes minutes, so the table is written after each fold of the whole suite.
+    rounds = {name: [] for name in (*names_for("classification"), BASELINE)}
+    suite = (small_folds(numeric(tables.read(name))) for name in SMALL_SUITE)
+    for folds in zip(*suite, strict=True):
+        for name, done in rounds.items():
+            done.append(classifier_figures(name, folds))
+        publish("schemes", [classifier_row(name, done) for name, done in rounds.items()])

@@ -164,6 +164,7 @@ def test_a_seed_reaches_every_step():
         ("xgboost", {}, "Choose from pnn-classical, pnn, "),
         ("pnn", {"sigam": 1}, "Did you mean 'sigma'"),
         ("logit", {"c": 1}, "Did you mean 'C'"),
+        ("extended-pnn-svm", {"degree": 2}, "no parameter 'degree'"),
         ("hybrid", {"input": "x"}, "Did you mean 'inputs'"),
         ("hybrid", {"classifier": "svm"}, "svm-rbf"),
         ("hybrid", {"degree": 0}, "degree must be"),

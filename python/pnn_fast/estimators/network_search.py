@@ -2,6 +2,7 @@
 
 import warnings
 from dataclasses import dataclass
+from functools import reduce
 from numbers import Integral, Real
 from typing import Any, Self
 
@@ -124,14 +125,16 @@ class NetworkSearchClassifier(ClassifierMixin, BaseEstimator):
             warnings.simplefilter("ignore", ConvergenceWarning)
             trials = Parallel(self.n_jobs)(delayed(_trial)(mlp, *split) for mlp in candidates)
         losses, networks, steps = zip(*sorted(trials, key=lambda trial: trial[0]), strict=True)
-        self.classes_, self.networks_ = classes, list(networks[: self.n_best])
+        self.classes_ = classes
+        self.networks_: list[Network] = list(networks[: self.n_best])
         self.validation_losses_, self.n_iter_ = np.array(losses), max(steps)
         return self
 
     def predict_proba(self, X: ArrayLike) -> Floats:
         """The kept networks' mean probabilities, of shape (n_samples, n_classes)."""
         rows = finite_query_rows(self, X)
-        return sum(network.proba(rows) for network in self.networks_) / len(self.networks_)
+        total = reduce(np.add, (network.proba(rows) for network in self.networks_))
+        return total / len(self.networks_)
 
     def predict(self, X: ArrayLike) -> NDArray[Any]:
         """The most probable class."""

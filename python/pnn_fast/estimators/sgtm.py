@@ -27,6 +27,9 @@ _CHEAP_CELLS = 100_000_000
 
 
 class _SGTM(BaseEstimator):
+    coef_: Floats
+    intercept_: Floats | float
+
     def __init__(
         self,
         n_components: int | str | None = "auto",
@@ -131,7 +134,8 @@ class SGTMRegressor(MultiOutputMixin, RegressorMixin, _SGTM):
         one_stratum = np.zeros(len(rows), np.intp)
         coef, intercept = self._fit(rows, targets.reshape(len(rows), -1), one_stratum, groups)
         several = targets.ndim == 2
-        self.coef_, self.intercept_ = (coef, intercept) if several else (coef[0], intercept.item())
+        self.coef_ = coef if several else coef[0]
+        self.intercept_ = intercept if several else intercept.item()
         return self
 
     def predict(self, X: ArrayLike) -> Floats:

@@ -102,7 +102,9 @@ def _parameter_paths(model: BaseEstimator) -> dict[str, list[str]]:
     for prefix, step in prefixed_steps(model):
         for key in sorted(step.get_params(), key=lambda key: "__" in key):
             short = key.rpartition("__")[2]
-            if short not in paths or short in _SET_IN_EVERY_STEP:
+            # SVC's degree belongs to a kernel that no scheme uses, and would pass for Ito's.
+            misleading = short == "degree" and hasattr(step, "coef0")
+            if not misleading and (short not in paths or short in _SET_IN_EVERY_STEP):
                 paths.setdefault(short, []).append(prefix + key)
             paths.setdefault(prefix + key, [prefix + key])
     return paths

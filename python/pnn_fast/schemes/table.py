@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
-from typing import Literal
+from typing import Any, Literal
 
 from pnn_fast.schemes import steps
 
@@ -30,7 +30,7 @@ class Scheme:
     menus: tuple[str, ...] = ()
 
 
-def _hybrid(description: str, inputs: str, degree: int, classifier: str, **fixed: str) -> Scheme:
+def _hybrid(description: str, inputs: str, degree: int, classifier: str, **fixed: Any) -> Scheme:
     build = partial(steps.hybrid, inputs=inputs, degree=degree, classifier=classifier, **fixed)
     return Scheme(description, build, keeps_rows=inputs != "x" or classifier.startswith("svm"))
 
