@@ -7,7 +7,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from pnn_fast.workflow.reading.text import NUMBER_GAPS, Cells, gap_words, to_text
+from pnn_fast.workflow.errors import UserError
+from pnn_fast.workflow.reading.text import NUMBER_GAPS, Cells, gap_words, quoted, to_text
 
 OTHER_MARK = {".": ",", ",": "."}
 _PLAIN = r"^[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?$"
@@ -52,6 +53,27 @@ def parse_numbers(
         values = np.where(np.isin(values, codes[np.isfinite(codes)]), np.nan, values)
     bad = np.isinf(values)
     return (np.where(bad, np.nan, values) if bad.any() else values), bad
+
+
+def with_decimal_point(text: str) -> str:
+    """One typed number, which has no column to show what its comma means, without a decimal comma.
+
+    Examples
+    --------
+    >>> [with_decimal_point(text) for text in ("2,5", "1.500", "1,500.5", "heavy")]
+    ['2.5', '1.500', '1,500.5', 'heavy']
+    >>> with_decimal_point("1,500")
+    Traceback (most recent call last):
+    pnn_fast.workflow.errors.UserError: "1,500" may be 1500 or 1.5. Write it without a comma.
+    """
+    by_point, by_comma = (parse_numbers(pa.array([text]), mark)[0][0] for mark in ".,")
+    if "," not in text or np.isnan(by_comma):
+        return text
+    if not np.isnan(by_point):
+        raise UserError(
+            f"{quoted(text)} may be {by_point:g} or {by_comma:g}. Write it without a comma."
+        )
+    return str(by_comma)
 
 
 def _floats(cells: Cells) -> np.ndarray:

@@ -1,0 +1,82 @@
+"""Streamlit's server, set to talk to its visitors and to no one else."""
+
+import gc
+import warnings
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from typing import Any
+from urllib.parse import urlsplit
+
+import streamlit as st
+from starlette.datastructures import Headers, MutableHeaders
+from starlette.middleware import Middleware
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from pnn_fast.app.page import page
+from pnn_fast.workflow.reading import limits
+
+_OWN_ORIGIN_ONLY = "default-src 'self' data: blob: 'unsafe-inline' 'wasm-unsafe-eval'"
+
+# These outrank a config.toml and the environment, which may be meant for another app.
+_SETTINGS: dict[str, Any] = {
+    "browser.gatherUsageStats": False,
+    "client.disableDataExport": True,  # The grid's own export would let formulas through.
+    "client.showErrorDetails": "none",
+    "client.showErrorLinks": False,
+    "client.toolbarMode": "minimal",
+    "global.developmentMode": False,
+    "logger.hideWelcomeMessage": True,  # It may ask an outside service for this host's address.
+    "server.baseUrlPath": "",
+    "server.disconnectedSessionTTL": 3600,
+    "server.enableAgentApi": False,
+    "server.enableCORS": True,
+    "server.enableStaticServing": False,
+    "server.enableXsrfProtection": True,
+    "server.fileWatcherType": "none",
+    "server.headless": True,
+    "server.maxUploadSize": limits.BYTES.most // 10**6,
+    "theme.base": "light",
+    "theme.borderColor": "#d9dee6",
+    "theme.headingFontSizes": ["2rem", "1.4rem", "1.15rem"],
+    "theme.primaryColor": "#1f5fa8",
+    "theme.secondaryBackgroundColor": "#f1f4f9",
+    "theme.textColor": "#1c2129",
+}
+
+
+def serve(host: str, port: int) -> None:
+    @asynccontextmanager
+    async def announced(_: st.App) -> AsyncIterator[None]:
+        address = f"[{host}]" if ":" in host else host
+        print(f"Open http://{address}:{port} in a browser. Ctrl-C stops the app.", flush=True)
+        yield
+
+    warnings.filterwarnings("ignore", "Glyph .* missing from font")  # The browser draws the text.
+    gc.freeze()  # Streamlit collects after every click, and need not walk the imported modules.
+    app = st.App(page, lifespan=announced, middleware=[Middleware(_OwnOrigin)])
+    app.run(config={**_SETTINGS, "server.address": host, "server.port": port})
+
+
+class _OwnOrigin:
+    """Forbid the page to load from another host, and another site's page to connect.
+
+    Left to judge a foreign page itself, Streamlit asks an outside service for this host's address.
+    """
+
+    def __init__(self, app: ASGIApp) -> None:
+        self.app = app
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        async def send_with_policy(message: Message) -> None:
+            if message["type"] == "http.response.start":
+                MutableHeaders(scope=message)["Content-Security-Policy"] = _OWN_ORIGIN_ONLY
+            await send(message)
+
+        if scope["type"] == "websocket" and _is_foreign(Headers(scope=scope)):
+            await send({"type": "websocket.close"})
+        else:
+            await self.app(scope, receive, send_with_policy)
+
+
+def _is_foreign(headers: Headers) -> bool:
+    return "origin" in headers and urlsplit(headers["origin"]).netloc != headers.get("host")

@@ -1,0 +1,58 @@
+"""The card above the tabs: what was read, then one button or its answer."""
+
+import streamlit as st
+
+from pnn_fast.app.build import MENUS
+from pnn_fast.app.display import download, say
+from pnn_fast.app.outcome import MODEL_FILE, Outcome
+from pnn_fast.app.session import Request, key, request
+from pnn_fast.schemes import HYBRID_MENUS, SCHEMES
+from pnn_fast.workflow import Plan, Table, notices, wording
+from pnn_fast.workflow.reading.text import quoted
+from pnn_fast.workflow.trials import BASELINE
+
+
+def show_start(table: Table) -> Request | None:
+    say(notices.introduction(table), style="lead")
+    if table.keys:
+        say(*(found.advice for found in table.keys), style="caution")
+        _offer_groups(table)
+    names = Plan().scheme_names(table)
+    say(
+        f"Check below how it was read. Then test {len(names)} schemes (kinds of model) on rows that "
+        "they have not seen, or make your own under Build.",
+        style="aside",
+    )
+    return request("Compare all", Plan(schemes=tuple(names)))
+
+
+def show_outcome(outcome: Outcome) -> None:
+    comparison = outcome.comparison
+    say(notices.introduction(comparison.table), style="aside")
+    say(wording.verdict(comparison), style="verdict" + " weak" * (BASELINE in comparison.ties))
+    say(*wording.cautions(comparison), style="caution")
+    if comparison.table.keys:
+        _offer_groups(comparison.table)
+    with st.container(horizontal=True):
+        download("Download the report", "report.html", outcome.report)
+        download("Download the model", MODEL_FILE, lambda: outcome.model_file)
+    about = f"The model is {quoted(outcome.name)} ({_description(outcome)})."
+    if SCHEMES[outcome.name].keeps_rows:
+        about += " Its file contains the training values: share it as you would the table."
+    say(about, style="aside")
+
+
+def _description(outcome: Outcome) -> str:
+    """The menus' choices, if it came from them. They may have been changed since."""
+    settings = (
+        f"{MENUS[name][0]}: {HYBRID_MENUS[name][value]}" if name in MENUS else f"{name}: {value:g}"
+        for name, value in outcome.comparison.plan.params.items()
+    )
+    return "; ".join(settings) or SCHEMES[outcome.name].description
+
+
+def _offer_groups(table: Table) -> None:
+    found = table.keys[0]
+    settings = {key("group"): found.column, key("group-pattern"): found.pattern or ""}
+    label = "Keep these groups together" if len(table.keys) == 1 else "Group by the first of these"
+    st.button(label, on_click=lambda: st.session_state.update(settings))

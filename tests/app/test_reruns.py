@@ -1,0 +1,62 @@
+"""The page without a browser, in this process, where the fits can be counted."""
+
+import pytest
+from streamlit.testing.v1 import AppTest
+
+from pnn_fast.workflow import TableModel
+
+
+def script():
+    from pnn_fast.app.page import page
+
+    page()
+
+
+def labelled(widgets, label):
+    (widget,) = (each for each in widgets if each.label.startswith(label))
+    return widget
+
+
+def text(app):
+    assert not app.exception
+    return " ".join(each.proto.body for each in app.get("html"))
+
+
+@pytest.fixture
+def trained():
+    app = AppTest.from_function(script, default_timeout=300).run()
+    labelled(app.button, "Try an example").click().run()
+    labelled(app.multiselect, "Schemes").set_value(["pnn", "logit"]).run()
+    return labelled(app.button, "Compare these").click().run()
+
+
+def test_only_a_training_button_or_another_scheme_fits_anything(trained, monkeypatch):
+    fits, fit = [], TableModel.fit
+    monkeypatch.setattr(TableModel, "fit", lambda *args: fits.append(args[0].scheme) or fit(*args))
+    for title in ("ROC", "Calibration", "Sigma curves"):
+        assert f'alt="{title}"' in text(labelled(trained.pills, "Plot").set_value(title).run())
+    labelled(trained.selectbox, "Precision, recall and F1 of").select("benign").run()
+    assert "F1 are for &quot;benign&quot;" in text(trained)
+    labelled(trained.radio, "Goal").set_value("Catch one bad class").run()
+    assert "Goal:" in text(labelled(trained.selectbox, "The bad class").select("malignant").run())
+    labelled(trained.selectbox, "Classifier").select("forest").run()
+    assert "Scored 19 rows" in text(
+        labelled(trained.toggle, "Use the example").set_value(True).run()
+    )
+    assert fits == []
+
+    best, other = labelled(trained.selectbox, "Scheme to use").options
+    for name in (other, best, other):
+        labelled(trained.selectbox, "Scheme to use").select(name).run()
+        assert f"The model is &quot;{name}&quot;" in text(trained)
+    assert fits == [other]
+
+
+def test_a_result_does_not_outlive_a_table_that_can_no_longer_be_read(trained):
+    assert "on new cases expect" in text(trained)
+    labelled(trained.selectbox, "Delimiter").select("|").run()
+    assert 'class="said error"' in text(trained)
+    assert "on new cases expect" not in text(trained)
+    labelled(trained.selectbox, "Delimiter").set_value(None).run()
+    assert "550 rows" in text(trained)
+    assert "on new cases expect" not in text(trained)
