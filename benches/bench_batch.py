@@ -112,7 +112,7 @@ def speed(folder: Path, n_rows: int) -> None:
             runner("-c", our_run(source, ours)),
             runner(*script, "C"),
             runner(*script, "F"),
-            seconds=25,
+            seconds=n_rows / 50_000,
         )
         check_output(ours, n_rows)
         found, expected = read_output(ours), read_output(theirs)
@@ -152,10 +152,11 @@ class Stopwatch(Threads):
 def cluster(folder: Path, n_rows: int) -> None:
     """What a billion rows would take on 100 one-core workers, from each side's measured rate."""
     rows, n_rows = [], n_rows // 10
+    hybrid = load_model(folder / "model.pnn")
     large = TableModel("pnn", params={"sigma": 0.5}).fit(*cases(50_000, 0))
     for name, suffix, model, size in (
-        ("384-pattern hybrid, Parquet", ".parquet", folder / "model.pnn", n_rows),
-        ("384-pattern hybrid, CSV", ".csv", folder / "model.pnn", n_rows),
+        ("384-pattern hybrid, Parquet", ".parquet", hybrid, n_rows),
+        ("384-pattern hybrid, CSV", ".csv", hybrid, n_rows),
         ("50,000-pattern PNN, Parquet", ".parquet", large, n_rows // 10),
     ):
         source, watch = write_cases(folder / f"new{suffix}", size), Stopwatch()

@@ -1,5 +1,6 @@
 import ipaddress
 import os
+import socket
 
 import dask.array as da
 import dask.dataframe as dd
@@ -7,6 +8,7 @@ import numpy as np
 import pandas as pd
 import psutil
 import pytest
+from dask import config
 from distributed import Client
 
 from pnn_fast import GRNNRegressor, PNNClassifier, dask
@@ -103,8 +105,8 @@ def test_a_bad_row_on_a_worker_is_named(model, client, tmp_path):
 
 def test_a_local_cluster_listens_on_loopback_only(client):
     processes = [psutil.Process(), *map(psutil.Process, client.run(os.getpid).values())]
-    sockets = [socket for process in processes for socket in process.net_connections()]
-    listening = [socket.laddr.ip for socket in sockets if socket.status == psutil.CONN_LISTEN]
+    ends = [end for process in processes for end in process.net_connections()]
+    listening = [end.laddr.ip for end in ends if end.status == psutil.CONN_LISTEN]
     assert listening
     assert all(ipaddress.ip_address(address).is_loopback for address in listening)
 
@@ -124,6 +126,14 @@ def test_the_output_survives_a_worker_killed_in_mid_run(model, client, files, tm
     dask.score_files(model, files, there, scheduler=address, keep="id", progress=kill_once)
     assert killed_at[0] < 1000
     pd.testing.assert_frame_equal(pd.read_parquet(there), pd.read_parquet(here), rtol=1e-12)
+
+
+def test_an_absent_scheduler_is_named(model, files, tmp_path):
+    with socket.socket() as reserved, config.set({"distributed.comm.timeouts.connect": "0.1s"}):
+        reserved.bind(("127.0.0.1", 0))
+        address = f"tcp://127.0.0.1:{reserved.getsockname()[1]}"
+        with pytest.raises(UserError, match=f"No Dask scheduler answers at {address}"):
+            dask.score_files(model, files, tmp_path / "out.csv", scheduler=address)
 
 
 def test_workers_are_started_for_the_run_and_stopped_after_it(model, files, tmp_path):

@@ -4,6 +4,7 @@ import logging
 import os
 import uuid
 from collections.abc import Iterable, Iterator
+from concurrent.futures import CancelledError
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from functools import partial
@@ -16,7 +17,7 @@ try:
     import dask
     import dask.array as da
     import dask.dataframe as dd
-    from distributed import Client, LocalCluster, WorkerPlugin, get_worker
+    from distributed import Client, KilledWorker, LocalCluster, WorkerPlugin, get_worker
 except ModuleNotFoundError as error:
     raise ModuleNotFoundError(
         'Scoring with Dask needs the dask extra: pip install "pnn-fast[dask]"', name=error.name
@@ -98,7 +99,8 @@ def score_files(
         As for `workflow.score_files`. This process writes the output. Workers read Parquet files
         themselves, and must see them at the same paths.
     workers : int, optional
-        Start this many worker processes here, on loopback, for the length of the run.
+        Start this many worker processes here, on loopback, for the length of the run. They
+        import the main module, so a script needs the `if __name__ == "__main__"` guard.
     scheduler : str or Client, optional
         The address of a running cluster's scheduler, or a client of it.
     """
@@ -147,8 +149,11 @@ class _Cluster:
                 yield from in_order(
                     lambda part: client.submit(partial(_run, name, part), pure=False), parts, ahead
                 )
+            except (KilledWorker, CancelledError) as error:
+                raise UserError(f"The cluster could not finish: {error}") from error
             finally:
-                client.unregister_worker_plugin(name)
+                if client.status == "running":
+                    client.unregister_worker_plugin(name)
 
     @contextmanager
     def _client(self) -> Iterator[Client]:

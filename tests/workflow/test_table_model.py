@@ -7,6 +7,7 @@ from sklearn.model_selection import cross_val_score
 from pnn_fast.workflow.decisions import Thresholds
 from pnn_fast.workflow.errors import UserError
 from pnn_fast.workflow.model import TableModel
+from pnn_fast.workflow.reading import Upload, read_table
 
 
 def cases(n, seed=0):
@@ -188,6 +189,13 @@ def test_the_most_similar_case_to_a_training_row_is_itself(model):
     assert len(similar) == 3
     assert similar.index[0] == 17
     assert similar.iloc[0].tolist() == [*X.iloc[17], y[17]]
+
+
+def test_similar_cases_can_be_sought_in_a_given_table():
+    X, y = cases(40)
+    table = read_table(Upload("past.csv", X.assign(grade=y).to_csv(index=False).encode()))
+    model = TableModel("logit").fit(table.features, table.y, schema=table.schema)
+    assert model.similar(X.iloc[[17]], k=1, among=table)["grade"].to_dict() == {17: y[17]}
 
 
 def test_a_scheme_without_training_rows_stays_without_them():

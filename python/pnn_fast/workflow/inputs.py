@@ -69,6 +69,10 @@ class Inputs:
         cells = pa.table({name: _cells(columns[name]) for name in self.schema.features})
         return Batch(_layout(names, self.schema, named), cells, np.arange(len(frame)), 1.0)
 
+    def coded_frame(self, X: Any) -> Floats:
+        """`coded` for a frame, in which a bad cell is a gap."""
+        return self.coded(self.batch_of(X))[0]
+
     def frame_of(self, coded: Floats) -> pd.DataFrame:
         """Coded rows as a frame again, less the columns that the model ignores."""
         columns = {}

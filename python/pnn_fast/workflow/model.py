@@ -21,7 +21,7 @@ from pnn_fast.workflow.column_checks import ColumnProfile
 from pnn_fast.workflow.decisions import Thresholds
 from pnn_fast.workflow.inputs import Inputs, schema_of
 from pnn_fast.workflow.novelty import Novelty
-from pnn_fast.workflow.reading import Schema
+from pnn_fast.workflow.reading import Schema, Table
 from pnn_fast.workflow.scorer import Estimates, Scorer, width_of
 
 MAX_PAST_CASES = 10_000
@@ -149,20 +149,24 @@ class TableModel(BaseEstimator):
         frame = table.to_pandas()
         return Scores(frame.set_axis(getattr(X, "index", frame.index)), scorer.warnings(tally))
 
-    def similar(self, X: Any, k: int = 5) -> pd.DataFrame | None:
+    def similar(self, X: Any, k: int = 5, among: Table | None = None) -> pd.DataFrame | None:
         """The `k` past cases nearest to the first row of `X`, with their targets.
 
-        The index is each one's position in the training data. Only a scheme that holds its
-        training rows anyway keeps past cases; any other gives None.
+        The index is each one's position in the training data, or in the table `among`. Only a
+        scheme that holds its training rows anyway keeps past cases: others need `among`, or give
+        None.
         """
-        inputs = self.scorer().inputs
-        if self.past_ is None or self.novelty_ is None:
+        inputs, past = self.scorer().inputs, self.past_
+        if among is not None:
+            rows = inputs.coded_frame(among.features)
+            past = {"positions": np.arange(len(rows)), "rows": rows, "targets": among.y}
+        if past is None or self.novelty_ is None:
             return None
-        query = self.encoder_.expand(inputs.coded(inputs.batch_of(X))[0][:1])
-        nearest = self.novelty_.nearest(query[0], self.encoder_.expand(self.past_["rows"]), k)
-        cases = inputs.frame_of(self.past_["rows"][nearest])
-        cases[self.target_] = self.past_["targets"][nearest]
-        return cases.set_axis(self.past_["positions"][nearest])
+        query = self.encoder_.expand(inputs.coded_frame(X))[0]
+        nearest = self.novelty_.nearest(query, self.encoder_.expand(past["rows"]), k)
+        cases = inputs.frame_of(past["rows"][nearest])
+        cases[self.target_] = past["targets"][nearest]
+        return cases.set_axis(past["positions"][nearest])
 
     def scorer(self) -> Scorer:
         """The model as `score_files` and Dask use it."""
@@ -202,7 +206,7 @@ class TableModel(BaseEstimator):
 
     def _fit_checks(self, X: pd.DataFrame, y: NDArray[Any], groups: Codes | None) -> None:
         inputs = Inputs.of(self.schema_, self.encoder_)
-        coded, _ = inputs.coded(inputs.batch_of(X))
+        coded = inputs.coded_frame(X)
         self.profile_ = ColumnProfile.of(coded, np.char.startswith(inputs.kinds, "number"))
         sample = np.random.default_rng(0).permutation(len(X))[:MAX_PAST_CASES]
         rows = self.encoder_.expand(coded[sample])

@@ -119,7 +119,7 @@ def format_of(path: Path) -> Format:
 
 def _csv(table: pa.Table, *, header: bool) -> pa.Buffer:
     text = pa.BufferOutputStream()
-    pa.csv.write_csv(table, text, pa.csv.WriteOptions(include_header=header))
+    pa.csv.write_csv(table, text, pa.csv.WriteOptions(include_header=header, batch_size=16_384))
     return text.getvalue()
 
 
