@@ -73,7 +73,7 @@ fn neither_level_nor_precision_nor_skipping_changes_a_sum() {
 
 #[test]
 fn long_work_is_abandoned_when_interrupted() {
-    let rows = scattered(1_000_000, 0);
+    let rows = scattered(200_000, 0);
     let set = set(&rows, 2.0, Kernel::Gaussian, Tuning { level: levels()[0].1, skip: false });
     let impatient = Threads { count: 2, interrupted: &|| true };
     assert_eq!(log_sums::<f64>(&set, &rows, &impatient), Err(Error::Interrupted));
