@@ -5,6 +5,8 @@ from pathlib import Path
 
 import pytest
 
+from docs import write_api
+
 ROOT = Path(__file__).parents[1]
 PAGES = {
     str(page.relative_to(ROOT)): page
@@ -29,3 +31,7 @@ def test_examples_run(name, tmp_path, monkeypatch):
 def test_links_lead_to_files(name):
     targets = re.findall(r"\]\((?!https?:|#)([^)#]+)", PAGES[name].read_text("utf-8"))
     assert [target for target in targets if not (PAGES[name].parent / target).exists()] == []
+
+
+def test_the_api_page_follows_the_docstrings():
+    assert write_api.PAGE.read_text("utf-8") == write_api.page(), "run: python docs/write_api.py"
