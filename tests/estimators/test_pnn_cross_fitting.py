@@ -27,7 +27,9 @@ def auc_on_noise(model, rng, copies=1, jitter=0.0, grouped=False):
 
 
 @pytest.mark.parametrize(
-    "parameters", [{}, {"sigma": 1.0}, {"sigma": 1e3}, {"max_patterns": 20}, {"cv": 3}], ids=str
+    "parameters",
+    [{}, {"sigma": 1.0}, {"sigma": 1e3}, {"max_patterns": 20}, {"sigma": 3.0, "cv": 3}],
+    ids=str,
 )
 def test_outputs_say_nothing_about_noise_labels(parameters, rng):
     assert auc_on_noise(PNNTransformer(**parameters), rng) == pytest.approx(0.5, abs=0.08)

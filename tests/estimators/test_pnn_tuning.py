@@ -156,6 +156,15 @@ def test_wild_values_and_rounding_do_not_set_a_scale():
     assert_allclose(ColumnScaling.of(rows).scale, [np.std([1, 2, 3]), np.inf, np.sqrt(3) * 1e200])
 
 
+@pytest.mark.parametrize(("wild", "dtype"), [(99999, np.float32), (1e100, np.float64)])
+def test_a_wild_cell_does_not_derail_the_search(rng, wild, dtype):
+    X = rng.normal(size=(200, 8)).astype(dtype)
+    y = X[:, 0] * X[:, 1] > 0
+    X[0, 0] = wild
+    widths = PNNClassifier().fit(X, y).sigma_
+    assert widths[2:].min() > 2 * widths[:2].max()
+
+
 def test_a_sampled_search_keeps_a_rare_class(rng):
     y = (np.arange(60_000) < 60).astype(int)
     X, queries = rng.normal(size=(2, 60_000, 2)) + np.outer(y, [6, 0])

@@ -1,10 +1,10 @@
 """Training rows with their targets, weights and groups, as the kernel estimators pass them on."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
-from numpy.typing import NDArray
 
 from pnn_fast._pnn_fast import PatternSet
 from pnn_fast.functions.checks import Codes, Floats
@@ -28,16 +28,17 @@ class Cases:
     def __len__(self) -> int:
         return len(self.rows)
 
-    def __getitem__(self, chosen: NDArray[Any]) -> Self:
-        return replace(self, **{name: array[chosen] for name, array in self._per_row().items()})
+    def __getitem__(self, chosen: Any) -> Self:
+        return self._mapped(lambda name: getattr(self, name)[chosen])
 
     def __add__(self, more: Self) -> Self:
-        pairs = ((name, [array, getattr(more, name)]) for name, array in self._per_row().items())
-        return replace(self, **{name: np.concatenate(pair) for name, pair in pairs})
+        return self._mapped(lambda name: np.concatenate([getattr(self, name), getattr(more, name)]))
 
-    def _per_row(self) -> dict[str, Any]:
-        fields = ("rows", "weights", "classes", "values", "groups", "folds")
-        return {name: array for name in fields if (array := getattr(self, name)) is not None}
+    def _mapped(self, new: Callable[[str], Any]) -> Self:
+        """With `new(name)` for each field that has an entry per row."""
+        names = ("rows", "weights", "classes", "values", "groups", "folds")
+        present = (name for name in names if getattr(self, name) is not None)
+        return replace(self, **{name: new(name) for name in present})
 
     def inside(self, fold: int) -> Self:
         return self[self.folds == fold]

@@ -26,6 +26,9 @@ Answer = TypeVar("Answer")
 Search = tuple[Study, list[Floats]]
 """What a search for widths leaves for cross-fitting: its layout, and each fold's widths."""
 
+_FAR = 1e4
+"""Tuning clips at this many scales: a wilder value would drown the gradient in rounding."""
+
 
 class KernelModel(BaseEstimator):
     """The base of the estimators that keep their training rows as patterns."""
@@ -89,18 +92,30 @@ class KernelModel(BaseEstimator):
         self._check_parameters(cases)
         scaling = ColumnScaling.of(cases.rows, cases.weights)
         cases = replace(cases, fill=scaling.median)
-        search = None
         if isinstance(self.sigma, str):
-            study = self._study(cases, factors)
-            per_column = self.sigma == "auto"
-            scale = scaling.scale if per_column else _common_scale(scaling.scale)
-            widths, fold_widths = tune(study, scale, per_column)
-            search = study, fold_widths
+            widths, search = self._tuned(cases, factors, scaling)
         else:
-            widths = as_widths(self.sigma, cases.rows.shape[1])
+            widths, search = as_widths(self.sigma, cases.rows.shape[1]), None
         self._keep(cases, widths)
         self.pattern_set()
         return search
+
+    def _tuned(
+        self, cases: Cases, factors: Floats, scaling: ColumnScaling
+    ) -> tuple[Floats, Search | None]:
+        per_column = self.sigma == "auto"
+        if not per_column:
+            scaling = replace(scaling, scale=_common_scale(scaling.scale))
+        widths = scaling.scale.copy()
+        varying = np.isfinite(widths)
+        if not varying.any():
+            return widths, None
+        rows = scaling.standardised(cases.rows, _FAR).compress(varying, axis=1)
+        fill = scaling.standardised(scaling.median, _FAR)[varying]
+        study = self._study(replace(cases, rows=rows, fill=fill), factors)
+        in_scales, fold_widths = tune(study, per_column)
+        widths[varying] *= in_scales
+        return widths, (study, fold_widths)
 
     def _study(self, cases: Cases, factors: Floats) -> Study:
         return Study(
@@ -142,7 +157,7 @@ class KernelModel(BaseEstimator):
         )
 
     def _check_parameters(self, cases: Cases) -> None:
-        if isinstance(self.sigma, str) and self.sigma not in ("auto", "isotropic"):
+        if isinstance(self.sigma, str | None) and self.sigma not in ("auto", "isotropic"):
             raise ValueError(
                 'sigma must be "auto", "isotropic", a number or one number per column, '
                 f"got {self.sigma!r}."

@@ -48,7 +48,7 @@ class Trial:
         patterns = self._pack(widths)
         loss, slopes = self._loss_and_slopes(patterns)
         per_query = patterns.width_gradient(self._queries.rows, slopes, self._threads, self._groups)
-        return loss, per_query.sum(axis=0, dtype=np.float64, where=self._say[:, None] > 0)
+        return loss, per_query.sum(axis=0, where=self._say[:, None] > 0)
 
     def _pack(self, widths: Floats) -> PatternSet:
         return self._patterns.packed(widths, self._kernel, skip=len(self._queries) > _FEW_QUERIES)

@@ -13,6 +13,7 @@ from collections.abc import Callable, Sequence
 from functools import cache
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy.optimize import minimize
 
 from pnn_fast.estimators.cases import Cases
@@ -27,17 +28,18 @@ _LEARNING_PATTERNS = 10_000
 
 # On 34 real tables, 8 iterations scored as 15 did, and a spread prior of 0.3 as one of 3.
 _LBFGS = {"maxiter": 10, "maxfun": 20, "ftol": 1e-4}
-_SPREAD_PRIOR = 1.0
+_SPREAD_PRIOR = 2.0
 _SHIFT_PRIOR = 0.1
 
-_STEP = np.log(2) / 2
-_MAX_LOG = 20
+_STEP = np.log(2) / 2  # of the grid of common multipliers
+_MAX_LOG = 20  # keeps a wild step of the line search from overflowing
+_STANDS_OUT = 3  # in scales from the column's centre
 
 
-def tune(study: Study, scale: Floats, per_column: bool) -> tuple[Floats, list[Floats]]:
-    """The widths for the fitted model, and for each fold; `scale` is each column's unit."""
-    search = _Search(study, scale)
-    logs = np.zeros((len(study.folds), np.isfinite(scale).sum()))
+def tune(study: Study, per_column: bool) -> tuple[Floats, list[Floats]]:
+    """The widths for the fitted model, and for each fold, of a study of standardised rows."""
+    search = _Search(study)
+    logs: Floats = np.zeros((len(study.folds), study.cases.rows.shape[1]))
     few = study.cases.head(_LEARNING_PATTERNS)
     logs, cost = search.rescaled([study.trial(few, search.judges)], logs, range(-6, 7, 2))
 
@@ -45,33 +47,28 @@ def tune(study: Study, scale: Floats, per_column: bool) -> tuple[Floats, list[Fl
         # At narrow widths only the nearest pattern votes, and there is no slope to follow.
         start = np.maximum(logs[0], 0)
         learned = np.array([search.learned(few, fold, start) for fold in study.folds])
+        telling = _columns_telling_rare_classes(study)
+        learned[:, telling] = np.minimum(learned, logs)[:, telling]
         learned, learned_cost = search.rescaled(search.by_fold([few] * len(logs)), learned)
         logs = learned if learned_cost < cost else logs
 
     # More patterns than those few want narrower widths, and prototypes want wider ones.
     if study.max_patterns or len(few) < len(study.sample):
-        by_fold = [study.patterns_for(fold, search.widths(logs[fold])) for fold in study.folds]
+        by_fold = [study.patterns_for(fold, _widths(logs[fold])) for fold in study.folds]
         logs, _ = search.rescaled(search.by_fold(by_fold), logs)
     fitted = logs.mean(axis=0, keepdims=True)
     if not study.max_patterns and len(study.sample) < len(study.cases):
         fitted, _ = search.rescaled([study.trial(study.cases, search.learners)], fitted)
-    return search.widths(fitted[0]), [search.widths(row) for row in logs]
+    return _widths(fitted[0]), [_widths(row) for row in logs]
 
 
 class _Search:
-    """The steps of `tune`. They work on `logs`: log(width / scale) for each column that varies."""
+    """The steps of `tune`. They work on `logs`, the logs of the widths."""
 
-    def __init__(self, study: Study, scale: Floats) -> None:
+    def __init__(self, study: Study) -> None:
         self._study = study
-        self._scale = scale
-        self._varying = np.isfinite(scale)
         self.judges = study.cases.head(_JUDGING_QUERIES)
         self.learners = study.cases.head(_LEARNING_QUERIES)
-
-    def widths(self, logs: Floats) -> Floats:
-        widths = self._scale.copy()
-        widths[self._varying] *= np.exp(logs.clip(-_MAX_LOG, _MAX_LOG))
-        return widths
 
     def by_fold(self, patterns: Sequence[Cases]) -> list[Trial]:
         return [self._study.trial(own, self.judges.inside(k)) for k, own in enumerate(patterns)]
@@ -83,10 +80,10 @@ class _Search:
         scored = [(trial, logs[k]) for k, trial in enumerate(trials) if trial.weight]
         weight = sum(trial.weight for trial in trials)
         n = min(len(self.judges), self._study.n_rows)
-        level = logs.mean() if logs.size else 0
+        level = logs.mean()
 
         def cost(shift: float) -> float:
-            loss = sum(trial.loss(self.widths(row + shift)) / weight for trial, row in scored)
+            loss = sum(trial.loss(_widths(row + shift)) / weight for trial, row in scored)
             return loss + _SHIFT_PRIOR / n * (level + shift) ** 2
 
         shift, lowest = _lowest(cost, first_steps)
@@ -101,15 +98,33 @@ class _Search:
 
         # The log keeps the prior in proportion where the loss is very small, as in a good GRNN.
         def cost(logs: Floats) -> tuple[float, Floats]:
-            loss, gradient = trial.loss_and_gradient(self.widths(logs))
+            loss, gradient = trial.loss_and_gradient(_widths(logs))
             loss += trial.weight / n
             spread = logs - logs.mean()
             return (
                 np.log(loss) + _SPREAD_PRIOR / n * spread @ spread,
-                gradient[self._varying] / loss + 2 * _SPREAD_PRIOR / n * spread,
+                gradient / loss + 2 * _SPREAD_PRIOR / n * spread,
             )
 
         return minimize(cost, start, jac=True, method="L-BFGS-B", options=_LBFGS).x
+
+
+def _columns_telling_rare_classes(study: Study) -> NDArray[np.bool_]:
+    """The columns that set apart a class too small for every fold to have a row of it.
+
+    The loss cannot see what is lost by blurring them, so they stay within the single width.
+    """
+    cases = study.sample.filled()
+    telling = np.zeros(cases.rows.shape[1], bool)
+    for own in (cases[rows] for rows in cases.members()):
+        if len(own) and not all(np.any(own.folds == fold) for fold in study.folds):
+            means = np.average(own.rows, axis=0, weights=own.weights)
+            telling |= np.abs(means) > _STANDS_OUT
+    return telling
+
+
+def _widths(logs: Floats) -> Floats:
+    return np.exp(logs.clip(-_MAX_LOG, _MAX_LOG))
 
 
 def _lowest(cost: Callable[[float], float], first_steps: Sequence[int]) -> tuple[float, float]:
