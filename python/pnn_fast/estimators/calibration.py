@@ -14,7 +14,7 @@ def fit_temperature(scores: Floats, codes: Codes, weights: Floats | None = None)
 
     `scores` is a `decision_function`: (n, K), or (n,) for two classes. `codes` is each row's class.
     """
-    if not len(scores):
+    if not len(scores) or (weights is not None and not weights.any()):
         return 1.0
     table = _per_class(scores).astype(np.float64)
     n_rows, n_classes = table.shape

@@ -19,10 +19,9 @@ from pnn_fast.estimators.solver.expansion import (
     combination,
     expanded,
     inner_products,
-    term_count,
 )
 from pnn_fast.estimators.solver.one_vs_rest import OneVsRest, check_size
-from pnn_fast.estimators.solver.selection import AUTO_CS, make_folds, select
+from pnn_fast.estimators.solver.selection import HIGHER_CS, make_folds, select
 from pnn_fast.estimators.validation import check_finite, query_rows, training_data
 from pnn_fast.functions.checks import Codes, Floats, as_weights, encoded
 from pnn_fast.functions.threads import thread_count
@@ -84,7 +83,8 @@ class ItoSVC(ClassifierMixin, BaseEstimator):
     Examples
     --------
     >>> from pnn_fast import ItoSVC
-    >>> model = ItoSVC(C=1).fit([[-1, -1], [-1, 1], [1, -1], [1, 1]], ["same", "not", "not", "same"])
+    >>> X, y = [[-1, -1], [-1, 1], [1, -1], [1, 1]], ["same", "not", "not", "same"]
+    >>> model = ItoSVC(C=1).fit(X, y)
     >>> model.predict([[2, 3], [2, -3]]).tolist()
     ['same', 'not']
     """
@@ -178,12 +178,12 @@ class ItoSVC(ClassifierMixin, BaseEstimator):
         class_weights = _class_weights(self.class_weight, names, labels, weights)
         rows, classes, weights = rows[kept].astype(np.float64), classes[kept], weights[kept]
 
-        Cs = AUTO_CS if isinstance(self.C, str) else (float(self.C),)
+        given_C = None if isinstance(self.C, str) else float(self.C)
         svms = OneVsRest(
             rows,
             *_signs_and_weights(classes, weights, class_weights),
             degree=int(self.degree),
-            largest_C=Cs[-1],
+            largest_C=given_C or HIGHER_CS[-1],
             tol=self.tol,
             max_iter=self.max_iter,
             threads=thread_count(self.n_threads),
@@ -191,7 +191,7 @@ class ItoSVC(ClassifierMixin, BaseEstimator):
         rng = check_random_state(self.random_state)
         kept_groups = None if group_of_row is None else group_of_row[kept]
         folds = make_folds(rows[:, :n_given], classes, kept_groups, rng) if hold_out else []
-        chosen = select(svms, Cs, folds)
+        chosen = select(svms, given_C, folds)
         (solutions,) = svms.solve(chosen.C, [np.ones(len(rows), bool)], [chosen.starts])
 
         self.classes_, self.C_, self.degree_ = names, chosen.C, svms.degree
@@ -199,7 +199,7 @@ class ItoSVC(ClassifierMixin, BaseEstimator):
         self._keep(np.array([solution.point.weights for solution in solutions]), svms)
         if not all(solution.converged for solution in solutions):
             warnings.warn(
-                f"The SVM did not converge in {self.n_iter_} steps (max_iter={self.max_iter}). "
+                f"The SVM did not converge (step {self.n_iter_} of max_iter={self.max_iter}). "
                 "Scale the columns, lower C or raise max_iter.",
                 ConvergenceWarning,
                 stacklevel=3,
@@ -230,8 +230,7 @@ class ItoSVC(ClassifierMixin, BaseEstimator):
         if svms.by_row:
             used = weights.any(axis=0)
             weights, support = weights[:, used], svms.rows[used]
-            n_terms = term_count(support.shape[1], svms.degree)
-            if 2 * svms.degree * support.size < len(weights) * n_terms:
+            if 2 * svms.degree * support.size < len(weights) * svms.n_terms:
                 self.support_vectors_, self.weights_ = support, weights
                 self.intercept_ = weights.sum(axis=1)
                 return

@@ -4,6 +4,7 @@ With a 1 put before a row, its expansion up to degree D is every monomial of deg
 """
 
 from collections.abc import Iterator
+from functools import lru_cache
 from math import comb
 
 import numpy as np
@@ -44,10 +45,16 @@ def squared_norms(rows: Floats, degree: int) -> Floats:
 def combination(weights: Floats, rows: Floats, degree: int) -> Floats:
     """(T, terms): `weights @ expanded(rows)`, from an expansion of one degree less."""
     lower, factors = expanded(rows, degree - 1), _after_a_one(rows).T
-    # A monomial is its first factor times a lower one that has no earlier factor: those come last.
-    tails = [term_count(later, degree - 1) for later in reversed(range(len(factors)))]
-    once_each = np.arange(lower.shape[1], 0, -1) <= np.array(tails)[:, None]
+    once_each = _once_each(rows.shape[1], degree)
     return np.array([((factors * row_weights) @ lower)[once_each] for row_weights in weights])
+
+
+@lru_cache(maxsize=1)
+def _once_each(n_columns: int, degree: int) -> np.ndarray:
+    """Which products of a factor and a lower monomial make up the expansion, in its order."""
+    # A monomial is its first factor times a lower one that has no earlier factor: those come last.
+    tails = [term_count(later, degree - 1) for later in range(n_columns, -1, -1)]
+    return np.arange(tails[0], 0, -1) <= np.array(tails)[:, None]
 
 
 def _after_a_one(rows: Floats) -> Floats:

@@ -1,6 +1,7 @@
 """Newton's method with an exact line search, for one squared-hinge SVM."""
 
-from collections.abc import Iterator
+from threading import Event
+from typing import NamedTuple
 
 import numpy as np
 
@@ -12,33 +13,38 @@ _SHORTEST_STEP = 1e-30
 """Only rounding leaves no better point along a Newton direction."""
 
 
-def iterates(
-    ridge: RowRidge | TermRidge, costs: Floats, norms: Floats, point: Point, tol: float
-) -> Iterator[tuple[Point, bool]]:
-    """Ever better points from `point` on, each with whether it is within `tol` of the optimum.
+class Solution(NamedTuple):
+    point: Point
+    n_iter: int
+    converged: bool
 
-    The signs are the one target of `ridge`, and `norms` is |phi|^2 for each row.
-    """
+
+def minimise(
+    ridge: RowRidge | TermRidge,
+    costs: Floats,
+    norms: Floats,
+    start: Point,
+    tol: float,
+    max_iter: int,
+    stop: Event,
+) -> Solution:
+    """The SVM whose signs are the one target of `ridge`; `norms` is |phi|^2 for each row."""
     signs = ridge.targets[0]
+    zero = Point(0 * start.weights, 0 * start.image, signs)
     # The best multiple of a least-squares start puts most rows beyond the margin at once.
-    zero = Point(0 * point.weights, 0 * point.image, signs)
-    point = zero.towards(point, _best_step(zero, point, signs, costs))
-    while True:
-        slack = signs * point.residuals
-        active = slack > 0
-        if not costs @ active:
-            active = slack >= slack[costs > 0].max()
-        aim = ridge.solve(costs * active).for_target(0)
-        aim_slack = signs * aim.residuals
-        objective = aim.weights @ aim.image / 2 + costs @ np.maximum(aim_slack, 0) ** 2
-        if _gap(active, aim_slack, costs, norms) <= tol * objective:
-            yield aim, True
-            return
+    point = zero.towards(start, _best_step(zero, start, signs, costs))
+    for n_iter in range(1, max_iter + 1):
+        active = signs * point.residuals > 0
+        aim = ridge.solve(costs * active).for_target(0) if costs @ active else zero
+        slack = signs * aim.residuals
+        objective = aim.weights @ aim.image / 2 + costs @ np.maximum(slack, 0) ** 2
+        if _gap(active, slack, costs, norms) <= tol * objective:
+            return Solution(aim, n_iter, converged=True)
         step = _best_step(point, aim, signs, costs)
         point = point.towards(aim, step)
-        yield point, False
-        if step <= _SHORTEST_STEP:
-            return
+        if step <= _SHORTEST_STEP or stop.is_set():
+            break
+    return Solution(point, n_iter, converged=False)
 
 
 def _gap(active: np.ndarray, slack: Floats, costs: Floats, norms: Floats) -> float:

@@ -4,30 +4,25 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import cache
-from itertools import islice
 from threading import Event
-from typing import NamedTuple
 
 import numpy as np
 from threadpoolctl import ThreadpoolController
 
 from pnn_fast.estimators.solver.expansion import inner_products, squared_norms, term_count
-from pnn_fast.estimators.solver.newton import iterates
+from pnn_fast.estimators.solver.newton import Solution, minimise
 from pnn_fast.estimators.solver.ridge import CHOLESKY_LIMIT, Point, RowRidge, TermRidge
 from pnn_fast.functions.checks import Floats
 from pnn_fast.functions.memory import check_fits
 
+_FEW_ROWS = 1000
+"""Up to here, computing all inner products once pays even with somewhat more rows than terms."""
 _MAX_QR_CELLS = 20_000_000
+"""Badly scaled columns call for QR, which expands all the rows inside the margin at once."""
 _SHARED_CELLS = 16_000_000
 """Classes are solved side by side while their square matrices total this; else BLAS threads."""
 _PARALLEL_CELLS = 200_000
 """Below this size of expansion, threads lose more to the GIL than they gain."""
-
-
-class Solution(NamedTuple):
-    point: Point
-    n_iter: int
-    converged: bool
 
 
 def check_size(n_rows: int, n_columns: int, degree: int, n_svms: int) -> None:
@@ -67,8 +62,11 @@ class OneVsRest:
                 f"and C={largest_C:g}: scale the columns, or lower C."
             )
         n_rows, n_terms = len(rows), term_count(rows.shape[1], degree)
-        needs_qr = stiffness > CHOLESKY_LIMIT and n_rows * n_terms <= _MAX_QR_CELLS
-        self.by_row = n_rows <= n_terms and not needs_qr
+        self.n_terms = n_terms
+        if stiffness > CHOLESKY_LIMIT:
+            self.by_row = n_rows <= n_terms and n_rows * n_terms > _MAX_QR_CELLS
+        else:
+            self.by_row = n_rows <= max(n_terms, min(2 * n_terms, _FEW_ROWS))
         # QR does not square the condition number. Past these costs a solve would be noise.
         limit = CHOLESKY_LIMIT if self.by_row else CHOLESKY_LIMIT**2
         self.cost_limits = limit / n_rows / self.norms
@@ -106,13 +104,11 @@ class OneVsRest:
         self, svm: int, costs: Floats, start: Point, threads: int, stop: Event
     ) -> Solution:
         ridge = self._ridge(self.signs[svm : svm + 1], threads)
-        steps = iterates(ridge, np.minimum(costs, self.cost_limits), self.norms, start, self.tol)
-        for n_iter, (point, optimal) in enumerate(islice(steps, self.max_iter), 1):
-            if stop.is_set():
-                break
-        # A capped cost changes nothing for a row that reaches its margin anyway.
-        capped_slack = (self.signs[svm] * point.residuals)[costs > self.cost_limits]
-        return Solution(point, n_iter, optimal and not (capped_slack > 1e-3).any())
+        capped = np.minimum(costs, self.cost_limits)
+        found = minimise(ridge, capped, self.norms, start, self.tol, self.max_iter, stop)
+        # The cap changes nothing for a row that reaches its margin anyway.
+        short = self.signs[svm] * found.point.residuals > 1e-3
+        return found._replace(converged=False) if short[capped < costs].any() else found
 
     def _ridge(self, targets: Floats, threads: int) -> RowRidge | TermRidge:
         if self.products is not None:

@@ -73,7 +73,8 @@ class TermRidge:
         self.rows, self.degree, self.norms = rows, degree, norms
         self.threads, self.targets = threads, targets
         self.n_terms = term_count(rows.shape[1], degree)
-        self._forget()
+        self._costs: Floats = np.zeros(len(rows))
+        self._handled = 0.0
 
     def solve(self, costs: Floats) -> Point:
         active = np.flatnonzero(costs > 0)
@@ -107,18 +108,19 @@ class TermRidge:
     def _tall(self, costs: Floats) -> Floats:
         """The normal equations, kept up to date by the rows whose cost has changed."""
         change = costs - self._costs
+        # Rows that have left leave their rounding errors behind, so in time it starts afresh.
         self._handled += np.abs(change) @ self.norms
         if (
             np.count_nonzero(change != 0) >= np.count_nonzero(costs > 0)
             or self._handled > CHOLESKY_LIMIT
         ):
-            self._forget()
+            self._gram = np.zeros((self.n_terms, self.n_terms))
+            self._moments = np.zeros((len(self.targets), self.n_terms))
             change, self._handled = costs, costs @ self.norms
-        for sign in (1, -1):
+        for sign, update in ((1, np.add), (-1, np.subtract)):
             for terms, targets in self._weighted_blocks(sign * change):
-                update = np.add if sign > 0 else np.subtract
-                self._gram = update(self._gram, terms.T @ terms)
-                self._moments = update(self._moments, targets @ terms)
+                update(self._gram, terms.T @ terms, out=self._gram)
+                update(self._moments, targets @ terms, out=self._moments)
         self._costs = costs
         return _solve(self._gram.copy(), 0.5, self._moments)
 
@@ -138,11 +140,6 @@ class TermRidge:
             terms = expanded(self.rows[chosen[block]], self.degree)
             terms *= roots[:, None]
             yield terms, self.targets[:, chosen[block]] * roots
-
-    def _forget(self) -> None:
-        self._costs = np.zeros(len(self.rows))
-        self._gram = self._moments = np.zeros(())
-        self._handled = 0.0
 
 
 def _solve(system: Floats, diagonal: Floats | float, right_sides: Floats) -> Floats:

@@ -10,10 +10,13 @@ from pnn_fast.estimators.solver.one_vs_rest import OneVsRest
 from pnn_fast.estimators.solver.ridge import Point
 from pnn_fast.functions.checks import Codes, Floats
 
-AUTO_CS = (0.003, 0.03, 0.3, 3.0, 30.0, 300.0)
+FIRST_C = 0.3
+HIGHER_CS = (3.0, 30.0, 300.0)
+LOWER_CS = (0.03, 0.003)
 
 _WORTH_A_STEP = 0.995
 """Once the classes are separated, a higher C lowers the loss by next to nothing."""
+_LARGE_TABLE = 5000
 _FOLDS = 5
 _ENOUGH_ROWS = 1500
 """Folds are fitted only until this many rows have been held out."""
@@ -59,14 +62,14 @@ def make_folds(
     return folds
 
 
-def select(svms: OneVsRest, Cs: Sequence[float], folds: Sequence[Fold]) -> Selection:
-    """Walk from the middle of `Cs`, up or else down, while the held-out loss falls."""
-    middle = (len(Cs) - 1) // 2
-    starts = svms.least_squares(Cs[middle])
+def select(svms: OneVsRest, given_C: float | None, folds: Sequence[Fold]) -> Selection:
+    """Score the folds at the C given, or else move C up or down while their loss falls."""
+    C = given_C or FIRST_C
+    starts = svms.least_squares(C)
     if not folds:
-        return Selection(Cs[middle], starts, np.empty(0, np.intp), svms.signs.T[:0])
-    first = best = _attempt(svms, Cs[middle], folds, [starts] * len(folds))
-    for path in (Cs[middle + 1 :], Cs[:middle][::-1]):
+        return Selection(C, starts, np.empty(0, np.intp), svms.signs.T[:0])
+    first = best = _attempt(svms, C, folds, [starts] * len(folds))
+    for path in () if given_C else _paths(svms):
         for C in path:
             attempt = _attempt(svms, C, folds, best.points)
             if attempt.loss >= _WORTH_A_STEP * best.loss:
@@ -76,6 +79,13 @@ def select(svms: OneVsRest, Cs: Sequence[float], folds: Sequence[Fold]) -> Selec
             break
     starts = [Point.mean(of_svm) for of_svm in zip(*best.points, strict=True)]
     return Selection(best.C, starts, _tested(folds), best.scores.T)
+
+
+def _paths(svms: OneVsRest) -> list[Sequence[float]]:
+    # A low C puts most rows inside the margin, which is slow on a large table; and with ten rows
+    # to a term there is little overfitting left for it to cure.
+    plenty = len(svms.rows) > max(_LARGE_TABLE, 10 * svms.n_terms)
+    return [HIGHER_CS] if plenty else [HIGHER_CS, LOWER_CS]
 
 
 def _attempt(
