@@ -42,7 +42,7 @@ def chromium() -> Iterator[Browser]:
     expect.set_options(timeout=PATIENCE_MS)
     offline = "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=CHROMIUM, args=[offline])
+        yield playwright.chromium.launch(executable_path=CHROMIUM, args=[offline, "--disable-gpu"])
 
 
 class Visitor:

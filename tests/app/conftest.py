@@ -44,7 +44,7 @@ def visit(browser, server):
     yield visit
     own = (f"{server.url}/", f"{server.url.replace('http', 'ws')}/", f"blob:{server.url}/", "data:")
     for visitor in visitors:
-        crashes = visitor.page.get_by_test_id("stException").count()
+        crashes = visitor.page.locator(".crash, [data-testid=stException]").count()
         visitor.page.close()
         assert crashes == 0
         assert visitor.requests

@@ -130,7 +130,7 @@ def test_the_papers_menus_train_on_a_workbook_and_the_model_loads_again(visit, c
     expect(visitor.page.get_by_text(VERDICT)).to_have_count(0)
     visitor.upload(saved(frame, tmp_path / "new.csv"), "New cases")
     visitor.sees("Scored 90 rows")
-    predictions = pd.read_excel(visitor.download("Predictions (Excel)", tmp_path))
+    predictions = pd.read_excel(visitor.download("(Excel)", tmp_path), engine="calamine")
     assert list(predictions["prediction"]) == list(load_model(model).predict(frame))
 
 
@@ -165,7 +165,7 @@ def test_a_typed_case_gets_its_neighbours_and_a_flag_when_unusual(visit, tmp_pat
 def test_changing_the_data_removes_the_result(visit, tmp_path):
     visitor = visit()
     visitor.upload(saved(cases(), tmp_path / "lab.csv"))
-    results = visitor.page.locator(".verdict, .tiles, figure")
+    results = visitor.page.locator(".verdict, .doubt, .tiles, figure")
     train_a_pnn(visitor)
     visitor.click("Data", "tab")
     visitor.choose("Column to predict", "mass")

@@ -23,7 +23,7 @@ def show(model: TableModel) -> None:
     with st.container(key="fields-case"):
         typed = {name: _field(model, index) for index, name in enumerate(model.feature_names_in_)}
     if st.button("Score this case", type="primary"):
-        with st.container(key="answer"), mistakes_shown():
+        with mistakes_shown():
             if not any(typed.values()):
                 raise UserError("Fill in at least one value.")
             for name, text in typed.items():
@@ -50,17 +50,16 @@ def _show_answer(model: TableModel, case: pd.DataFrame) -> None:
     answer = scores.frame.iloc[0].dropna()
     if "error" in answer:
         raise UserError(f"In {answer['error']}.")
-    unusual = answer.get("unusual", 0) >= UNUSUAL
-    decision = f" Decision: {answer['decision']}." if "decision" in answer else ""
     prediction = answer["prediction"] if hasattr(model, "classes_") else f"{answer['prediction']:g}"
-    say(f"Predicted {model.target_}: {prediction}.{decision}", style="verdict" + " weak" * unusual)
-    say(
-        *["Unusual: this case is unlike the past ones, so the prediction may be wrong."] * unusual,
-        *scores.warnings,
-        style="caution",
-    )
+    decision = f" Decision: {answer['decision']}." if "decision" in answer else ""
+    sentence = f"Predicted {model.target_}: {prediction}.{decision}"
+    if answer.get("unusual", 0) >= UNUSUAL:
+        say(sentence, "Unusual: this case is unlike the past ones, so take care.", style="doubt")
+    else:
+        say(sentence, style="verdict")
+    say(*scores.warnings, style="caution")
     if "missing" in answer:
-        say(f"Predicted without: {answer['missing']}.", style="aside")
+        say(f"Predicted without: {answer['missing']}.", style="caution")
     shares = {str(label): answer[f"p_{label}"] for label in getattr(model, "classes_", [])}
     bars(pd.Series(shares, dtype=float).nlargest(_MAX_CLASSES))
     _show_similar(model, case)
@@ -69,7 +68,7 @@ def _show_answer(model: TableModel, case: pd.DataFrame) -> None:
 def _show_similar(model: TableModel, case: pd.DataFrame) -> None:
     st.subheader("The most similar past cases", anchor=False)
     table = run.cases.table if (run := st.session_state.run) else None
-    if (similar := model.similar(case)) is None:
+    if (similar := model.similar(case, among=table)) is None:
         say(f"The scheme {model.scheme} keeps no past cases to compare with.", style="aside")
         return
     names = [f"Case {position + 1}" for position in similar.index]

@@ -63,10 +63,10 @@ def _with_roles(
     with main:
         options = replace(
             options,
-            target=one("Column to predict", "target", "The last one"),
-            id=several("ID columns", "id", "Guess"),
+            target=one("Column to predict :gray[--target]", "target", "The last one"),
+            id=several("ID columns :gray[--id]", "id", "Guess"),
             group=one(
-                "Patient or batch column",
+                "Patient or batch :gray[--group]",
                 "group",
                 "None",
                 help="Rows that share a value are never split between training and testing.",

@@ -25,6 +25,10 @@ from pnn_fast.workflow.writing import MAX_SHEET_ROWS
 
 _FILE, _ONE = "A file of new cases", "One case"
 _PREVIEW_ROWS = 1000
+_LEGEND = (
+    "“unusual” runs from 0 (typical) to 1 (unlike any past case). "
+    "A “p_” column is the probability of a class."
+)
 
 
 def show_saved(upload: Upload) -> None:
@@ -122,13 +126,10 @@ def _show_scores(job: _Job) -> None:
         if summary.rows <= MAX_SHEET_ROWS:
             download("Predictions (Excel)", "predictions.xlsx", lambda: job.file(".xlsx"))
     shares = [name for name in rows.columns[len(job.keep) :] if name.startswith("p_")]
+    # With many classes, their probabilities would push the flags out of sight.
+    shown = rows[[*rows.columns.drop(shares), *shares]].dropna(axis=1, how="all")
     formats = dict.fromkeys([*shares, "unusual"], st.column_config.NumberColumn(format="%.3f"))
-    shown = rows.dropna(axis=1, how="all")
     st.dataframe(shown, hide_index=True, column_config=formats, placeholder="")
-    say(
-        *[f"The first {len(rows):,} rows."] * (len(rows) < summary.rows),
-        "Each “p_” column is a class's probability. " * bool(shares)
-        + "“unusual” runs from 0 (typical) to 1 (unlike any past case).",
-        *summary.notes,
-        style="aside",
-    )
+    if len(rows) < summary.rows:
+        say(f"The first {len(rows):,} rows. The downloads have them all.", style="aside")
+    say(_LEGEND, *summary.notes, style="aside")

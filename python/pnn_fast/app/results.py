@@ -23,7 +23,7 @@ _CLASS_PLOTS = {
 }
 _NUMBER_PLOTS = {"Predictions and errors": plots.prediction_plot}
 _SIGMA, _IMPORTANCE, _SCHEMES = "Sigma curves", "Permutation importance", "The schemes side by side"
-_READING = "Large: the figure on test rows, which the model had not seen, above its 95% interval."
+_READING = "The large figures are from test rows, each with its 95% interval below it."
 
 
 def choose(run: Run, plan: Plan) -> tuple[Comparison, str]:
@@ -110,7 +110,8 @@ def _figures(comparison: Comparison, name: str) -> None:
 def _plot(outcome: Outcome) -> None:
     comparison = outcome.comparison
     titles = [*(_CLASS_PLOTS if comparison.table.classes else _NUMBER_PLOTS), _SIGMA, _IMPORTANCE]
-    titles += [_SCHEMES] * (len(comparison.trials) > 2)
+    if len(comparison.trials) > 2:
+        titles.append(_SCHEMES)
     title = st.pills(
         "Plot",
         titles,

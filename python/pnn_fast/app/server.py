@@ -12,6 +12,7 @@ from starlette.datastructures import Headers, MutableHeaders
 from starlette.middleware import Middleware
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from pnn_fast.app.display import say
 from pnn_fast.app.page import page
 from pnn_fast.workflow.reading import limits
 
@@ -53,8 +54,19 @@ def serve(host: str, port: int) -> None:
 
     warnings.filterwarnings("ignore", "Glyph .* missing from font")  # The browser draws the text.
     gc.freeze()  # Streamlit collects after every click, and need not walk the imported modules.
-    app = st.App(page, lifespan=announced, middleware=[Middleware(_OwnOrigin)])
+    app = st.App(
+        page, lifespan=announced, middleware=[Middleware(_OwnOrigin)], on_script_error=_own_fault
+    )
     app.run(config={**_SETTINGS, "server.address": host, "server.port": port})
+
+
+def _own_fault(error: Exception) -> bool:
+    """Stand in for Streamlit's notice, which speaks of its cloud. It has logged the traceback."""
+    say(
+        "This is a fault in pnn-fast. The terminal that runs it has the details.",
+        style="error crash",
+    )
+    return True
 
 
 class _OwnOrigin:

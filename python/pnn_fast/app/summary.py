@@ -14,13 +14,11 @@ from pnn_fast.workflow.trials import BASELINE
 
 def show_start(table: Table) -> Request | None:
     say(notices.introduction(table), style="lead")
-    if table.keys:
-        say(*(found.advice for found in table.keys), style="caution")
-        _offer_groups(table)
+    _offer_groups(table)
     names = Plan().scheme_names(table)
     say(
-        f"Check below how it was read. Then test {len(names)} schemes (kinds of model) on rows that "
-        "they have not seen, or make your own under Build.",
+        f"Check below how it was read. Then test {len(names)} schemes (kinds of model) on rows "
+        "that they have not seen, or make your own under Build.",
         style="aside",
     )
     return request("Compare all", Plan(schemes=tuple(names)))
@@ -29,10 +27,10 @@ def show_start(table: Table) -> Request | None:
 def show_outcome(outcome: Outcome) -> None:
     comparison = outcome.comparison
     say(notices.introduction(comparison.table), style="aside")
-    say(wording.verdict(comparison), style="verdict" + " weak" * (BASELINE in comparison.ties))
-    say(*wording.cautions(comparison), style="caution")
-    if comparison.table.keys:
-        _offer_groups(comparison.table)
+    say(wording.verdict(comparison), style="doubt" if BASELINE in comparison.ties else "verdict")
+    on_groups = [found.advice for found in comparison.table.keys]
+    say(*(each for each in wording.cautions(comparison) if each not in on_groups), style="caution")
+    _offer_groups(comparison.table)
     with st.container(horizontal=True):
         download("Download the report", "report.html", outcome.report)
         download("Download the model", MODEL_FILE, lambda: outcome.model_file)
@@ -52,7 +50,12 @@ def _description(outcome: Outcome) -> str:
 
 
 def _offer_groups(table: Table) -> None:
-    found = table.keys[0]
-    settings = {key("group"): found.column, key("group-pattern"): found.pattern or ""}
-    label = "Keep these groups together" if len(table.keys) == 1 else "Group by the first of these"
-    st.button(label, on_click=lambda: st.session_state.update(settings))
+    """A button, where the command line would advise options."""
+    for found in table.keys:
+        say(f"{found.finding} until each group is kept together.", style="caution")
+        st.button(
+            "Keep these groups together",
+            key=key(f"offer-{found.column}"),
+            on_click=st.session_state.update,
+            args=({key("group"): found.column, key("group-pattern"): found.pattern or ""},),
+        )

@@ -23,15 +23,19 @@ class Key:
     n_groups: int
 
     @property
+    def finding(self) -> str:
+        return (
+            f"{quoted(self.column)} seems to put the rows in {self.n_groups:,} groups, such as "
+            "patients or batches. If so, scores may be too high"
+        )
+
+    @property
     def advice(self) -> str:
         shown = shlex.quote(self.column) if self.column.isprintable() else "COLUMN"
         option = f"--group {shown}"
         if self.pattern:
             option += f" --group-pattern {shlex.quote(self.pattern)}"
-        return (
-            f"{quoted(self.column)} seems to put the rows in {self.n_groups:,} groups, such as "
-            f"patients or batches. If so, scores may be too high until you pass {option}."
-        )
+        return f"{self.finding} until you pass {option}."
 
 
 def read_groups(column: Column, pattern: str | None) -> np.ndarray:
