@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Sequence
+from importlib import import_module
 from importlib.util import find_spec
 
 from pnn_fast.cli.arguments import parser
@@ -18,9 +19,12 @@ def main(argv: Sequence[str] | None = None) -> int:
         return 1
     arguments = parser().parse_args(words or ["--help"])
 
-    from pnn_fast.cli import commands, terminal
+    from pnn_fast.cli import terminal
 
-    return terminal.run(lambda: getattr(commands, arguments.command)(arguments))
+    # Importing inside `run` lets Ctrl-C be as quiet during the imports as after them.
+    return terminal.run(
+        lambda: getattr(import_module("pnn_fast.cli.commands"), arguments.command)(arguments)
+    )
 
 
 def _is_installed(module: str) -> bool:

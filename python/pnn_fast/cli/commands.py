@@ -41,7 +41,7 @@ def compare(args: Namespace) -> None:
     if not args.json and "baseline" not in comparison.ties:
         chosen = replace(plan, schemes=(comparison.best,))
         command = workflow.command_line("train", args.file, options, chosen, "-o", "model.pnn")
-        results.show_next(f"To fit {comparison.best} to all rows and save it:", command)
+        terminal.say("", f"To fit {comparison.best} to all rows and save it:", f"  {command}")
 
 
 def train(args: Namespace) -> None:

@@ -92,11 +92,6 @@ def show_scored(summary: Summary, output: str) -> None:
     say(*(f"Warning: {warning}" for warning in summary.warnings), error=True)
 
 
-def show_next(purpose: str, command: str) -> None:
-    say("", purpose)
-    say(f"  {command}", wrap=False)
-
-
 def _introduce(table: Table) -> None:
     say(notices.introduction(table), *(f"  {note}" for note in table.notes))
 

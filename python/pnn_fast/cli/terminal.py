@@ -11,9 +11,8 @@ import time
 import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-import pandas as pd
 from rich.console import Console
 from rich.progress import BarColumn, TextColumn, TimeElapsedColumn
 from rich.progress import Progress as Bar
@@ -21,6 +20,9 @@ from rich.table import Table
 
 from pnn_fast.workflow.errors import MISTAKES, cause
 from pnn_fast.workflow.progress import Progress
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 _LOG_SECONDS = 3.0
 """How often progress is written where there is no terminal to draw a bar on."""
@@ -49,15 +51,13 @@ def run(command: Callable[[], None]) -> int:
     return 0
 
 
-def say(*lines: str, error: bool = False, style: str | None = None, wrap: bool = True) -> None:
+def say(*lines: str, error: bool = False, style: str | None = None) -> None:
     console = _console(error=error)
     for line in lines:
-        console.print(
-            _plain(line, console), style=style, soft_wrap=not (wrap and console.is_terminal)
-        )
+        console.print(_plain(line, console), style=style, soft_wrap=True)
 
 
-def show(frame: pd.DataFrame, *, figures: bool = True) -> None:
+def show(frame: "pd.DataFrame", *, figures: bool = True) -> None:
     """A table between blank lines. With `figures`, all columns but the first align right."""
     console, table = _console(), Table(box=None, pad_edge=False)
     for index, column in enumerate(frame.columns):

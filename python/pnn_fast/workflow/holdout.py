@@ -101,7 +101,7 @@ def dealt(table: Table, plan: Plan) -> Folds:
 def _folded(table: Table, plan: Plan) -> Holdout:
     truth, (fold_of, units, *_) = targets(table), dealt(table, plan)
     ends = np.bincount(fold_of).cumsum()
-    n_used = 1 if plan.published else min(np.searchsorted(ends, ENOUGH_ROWS) + 1, len(ends))
+    n_used = 1 if plan.published else min(int(ends.searchsorted(ENOUGH_ROWS)) + 1, len(ends))
     rows = np.argsort(fold_of, kind="stable")[: ends[n_used - 1]]
     shares = (slice(*bounds) for bounds in pairwise([0, *ends[:n_used]]))
     folds = [(np.flatnonzero(fold_of != fold), share) for fold, share in enumerate(shares)]

@@ -195,7 +195,8 @@ class Bootstrap:
         shift = float(honest - flattered) if merit(metric, honest - flattered) < 0 else 0.0
         own = self.estimates(best)[metric]
         floor = -np.inf if metric == "r2" else 0.0
-        return Estimate(*(max(end + shift, floor) for end in (own.value, own.low, own.high)))
+        value, low, high = (max(end + shift, floor) for end in (own.value, own.low, own.high))
+        return Estimate(value, min(low, own.low), max(high, own.high))
 
     def _merits(self, names: list[str], metric: str) -> Floats:
         drawn = self._drawn[:, [self._names.index(name) for name in names]]
