@@ -125,7 +125,7 @@ class NetworkSearchClassifier(ClassifierMixin, BaseEstimator):
             warnings.simplefilter("ignore", ConvergenceWarning)
             trials = Parallel(self.n_jobs)(delayed(_trial)(mlp, *split) for mlp in candidates)
         losses, networks, steps = zip(*sorted(trials, key=lambda trial: trial[0]), strict=True)
-        self.classes_ = classes
+        self.classes_: NDArray[Any] = classes
         self.networks_: list[Network] = list(networks[: self.n_best])
         self.validation_losses_, self.n_iter_ = np.array(losses), max(steps)
         return self
