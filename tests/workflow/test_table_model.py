@@ -165,6 +165,18 @@ def test_an_unusual_row_never_passes():
     assert scores["decision"].tolist() == ["pass", "review", "fail"]
 
 
+def test_a_gap_passes_only_where_training_had_gaps_too():
+    X, y = cases(200)
+    X = X.assign(pores=X["pores"].mask(X.index % 10 == 0), volume=X["volume"].fillna(12))
+    model = TableModel("logit").fit(X, y)
+    model.thresholds_ = Thresholds((1,), 0.6)
+    new = X[:2].assign(mass=56, volume=[14, np.nan], pores=[np.nan, 2.0], alloy="Ti")
+    scores = model.assess(new).frame
+    assert (scores["p_good"] > 0.6).all()
+    assert (scores["unusual"] < 0.99).all()
+    assert scores["decision"].tolist() == ["pass", "review"]
+
+
 @pytest.mark.parametrize("scheme", ["pnn", "extended-pnn-ito-svm", "forest", "ito-sgtm"])
 def test_a_huge_value_costs_no_other_row_its_answer(scheme):
     X, y = cases(60)

@@ -82,7 +82,7 @@ class Scorer:
             columns |= {f"p_{label}": p for label, p in zip(self.classes, proba.T, strict=True)}
             if self.thresholds:
                 decided = self.thresholds.decide(proba)
-                decided[(decided == PASS) & is_unusual] = REVIEW
+                decided[(decided == PASS) & (is_unusual | self._untested(gaps))] = REVIEW
                 columns["decision"], decisions = _named(decided, DECISIONS)
         columns["missing"] = missing = _missing(gaps, self.inputs.schema.features)
         columns["unusual"] = pa.array(unusual, from_pandas=True)
@@ -147,6 +147,10 @@ class Scorer:
         rows = np.flatnonzero(marks.any(axis=1))
         places = zip(rows.tolist(), marks[rows].argmax(axis=1), strict=True)
         return {row: (self.inputs.schema.features[column], reason) for row, column in places}
+
+    def _untested(self, gaps: NDArray[np.bool_]) -> NDArray[np.bool_]:
+        """The rows with a gap where training had none, of which the threshold knows nothing."""
+        return gaps[:, self.profile.gap_share == 0 if self.profile else []].any(axis=1)
 
     def _unusual(self, coded: Floats, gaps: NDArray[np.bool_]) -> tuple[Floats, ColumnCounts | int]:
         if self.profile is None or self.novelty is None:
