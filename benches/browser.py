@@ -5,15 +5,17 @@ import socket
 import subprocess
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import NamedTuple
 
 from playwright.sync_api import Browser, Locator, Page, expect, sync_playwright
+from playwright.sync_api import TimeoutError as TimedOut
 
 NAMES = ("chromium", "chromium-browser", "google-chrome")
 CHROMIUM = next(filter(None, map(shutil.which, NAMES)), None)
 PATIENCE_MS = 180_000
+_GLANCE_MS = 5000
 
 
 class Server(NamedTuple):
@@ -77,6 +79,7 @@ class Visitor:
 
     def upload(self, path: Path, label: str = "past cases here") -> None:
         box = self.page.get_by_test_id("stFileUploader").filter(has_text=label)
+        expect(box.locator("input[type=file]")).to_be_enabled()
         box.locator("input[type=file]").set_input_files(path)
 
     def click(self, name: str, role: str = "button") -> None:
@@ -87,8 +90,16 @@ class Visitor:
         self.page.get_by_text(text, exact=True).filter(visible=True).first.click()
 
     def choose(self, label: str, option: str) -> None:
-        self.page.get_by_role("combobox", name=label).click()
-        self.click(option, "option")
+        """A menu closes if the page moves under it, and is then opened again."""
+        entry = self.page.get_by_role("option", name=option, exact=True)
+        for _ in range(PATIENCE_MS // _GLANCE_MS):
+            self.settle()
+            if not entry.is_visible():
+                self.page.get_by_role("combobox", name=label).click()
+            with suppress(TimedOut):
+                entry.click(timeout=_GLANCE_MS)
+                return
+        raise TimeoutError(f"{label} never offered {option}.")
 
     def plot(self, title: str) -> None:
         self.press(title)

@@ -116,7 +116,7 @@ def test_the_papers_menus_train_on_a_workbook_and_the_model_loads_again(visit, c
     visitor.click("Build", "tab")
     visitor.choose("PNN type", "Basic")
     visitor.choose("Data type", "PNN outputs")
-    visitor.choose("Ito expansion", "No expansion")
+    visitor.choose("Expansion", "No expansion")
     visitor.choose("Classifier", "SVM, RBF kernel")
     visitor.sees("Gamma")
     visitor.page.get_by_role("spinbutton", name="Sigma").fill("0.3")
@@ -130,7 +130,7 @@ def test_the_papers_menus_train_on_a_workbook_and_the_model_loads_again(visit, c
     expect(visitor.page.get_by_text(VERDICT)).to_have_count(0)
     visitor.upload(saved(frame, tmp_path / "new.csv"), "New cases")
     visitor.sees("Scored 90 rows")
-    predictions = pd.read_excel(visitor.download("(Excel)", tmp_path), engine="calamine")
+    predictions = pd.read_excel(visitor.download("(Excel)", tmp_path), engine="openpyxl")
     assert list(predictions["prediction"]) == list(load_model(model).predict(frame))
 
 
@@ -155,6 +155,8 @@ def test_a_typed_case_gets_its_neighbours_and_a_flag_when_unusual(visit, tmp_pat
     nearest = visitor.shown(".similar tr").filter(has_text="sample id").locator("td").nth(1)
     expect(nearest).to_have_text(known["sample id"])
     expect(visitor.page.get_by_text("Unusual:")).to_have_count(0)
+    type_in("")
+    visitor.sees('Less sure than the test figures suggest, without "mass".')
     type_in("750")
     visitor.sees("Unusual:")
     type_in("heavy")
@@ -179,6 +181,23 @@ def test_changing_the_data_removes_the_result(visit, tmp_path):
     visitor.upload(saved(cases(n=60), tmp_path / "other" / "lab.csv"))
     visitor.sees('60 rows, 3 inputs, target "grade"')
     expect(results).to_have_count(0)
+
+
+def test_groups_and_a_test_file_reach_the_folds(visit, tmp_path):
+    frame = cases().assign(**{"sample id": [f"P{row // 4}_{row % 4}" for row in range(80)]})
+    visitor = visit()
+    visitor.upload(saved(frame, tmp_path / "lab.csv"))
+    visitor.click("Keep these groups together")
+    visitor.sees("names the groups")
+    train_a_pnn(visitor)
+    visitor.sees('each of the 20 groups of "sample id" kept together')
+    visitor.click("Data", "tab")
+    visitor.press("Test on a separate file")
+    visitor.upload(saved(frame[:30], tmp_path / "later.csv"), "Cases to test on")
+    visitor.sees("Compare all")
+    visitor.click("Build", "tab")
+    visitor.click("Train")
+    visitor.sees("tested on 30 of later.csv")
 
 
 def test_two_visitors_with_files_of_one_name_see_only_their_own(visit, home, tmp_path):

@@ -19,7 +19,7 @@ MENUS = {
     ),
     "classifier": ("Classifier", "What makes the final prediction."),
     "inputs": ("Data type", "What the classifier learns from."),
-    "degree": ("Ito expansion", "Adds the products of the columns, for curved boundaries."),
+    "degree": ("Expansion", "Adds the products of the columns, for curved boundaries."),
 }
 _POSITIVE: dict[str, Any] = {"min_value": 1e-6, "step": 0.01, "format": "%g"}
 _HYPERPARAMETERS = {

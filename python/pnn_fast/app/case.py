@@ -8,6 +8,7 @@ from pnn_fast.app.display import bars, grid, inert, mistakes_shown, say
 from pnn_fast.app.session import key
 from pnn_fast.workflow import TableModel, UserError
 from pnn_fast.workflow.reading.numbers import with_decimal_point
+from pnn_fast.workflow.reading.text import listed, quoted
 from pnn_fast.workflow.scorer import UNUSUAL
 
 _MAX_FIELDS = 200
@@ -52,14 +53,17 @@ def _show_answer(model: TableModel, case: pd.DataFrame) -> None:
         raise UserError(f"In {answer['error']}.")
     prediction = answer["prediction"] if hasattr(model, "classes_") else f"{answer['prediction']:g}"
     decision = f" Decision: {answer['decision']}." if "decision" in answer else ""
-    sentence = f"Predicted {model.target_}: {prediction}.{decision}"
+    empty = [name for name in case if case[name].isna().all()]
+    doubts = []
     if answer.get("unusual", 0) >= UNUSUAL:
-        say(sentence, "Unusual: this case is unlike the past ones, so take care.", style="doubt")
-    else:
-        say(sentence, style="verdict")
-    say(*scores.warnings, style="caution")
-    if "missing" in answer:
-        say(f"Predicted without: {answer['missing']}.", style="caution")
+        doubts.append("Unusual: this case is unlike the past ones, so take care.")
+    if empty:
+        doubts.append(f"Less sure than the test figures suggest, without {listed(empty)}.")
+    sentence = f"Predicted {model.target_}: {prediction}.{decision}"
+    say(sentence, *doubts, style="doubt" if doubts else "verdict")
+    # The empty fields have been named, and need no warning each.
+    warnings = (text for text in scores.warnings if not any(quoted(n) in text for n in empty))
+    say(*warnings, style="caution")
     shares = {str(label): answer[f"p_{label}"] for label in getattr(model, "classes_", [])}
     bars(pd.Series(shares, dtype=float).nlargest(_MAX_CLASSES))
     _show_similar(model, case)

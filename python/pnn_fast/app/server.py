@@ -27,6 +27,7 @@ _SETTINGS: dict[str, Any] = {
     "client.toolbarMode": "minimal",
     "global.developmentMode": False,
     "logger.hideWelcomeMessage": True,  # It may ask an outside service for this host's address.
+    "runner.fastReruns": False,  # Else a visitor's runs overlap, and share one session's state.
     "server.baseUrlPath": "",
     "server.disconnectedSessionTTL": 3600,
     "server.enableAgentApi": False,
