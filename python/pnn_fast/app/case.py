@@ -1,5 +1,7 @@
 """One case typed into a form: its prediction, how unusual it is, and the nearest past cases."""
 
+from typing import Any
+
 import numpy as np
 import pandas as pd
 import streamlit as st
@@ -36,13 +38,14 @@ def show(model: TableModel) -> None:
 def _field(model: TableModel, index: int) -> str | None:
     """Numbers are taken as text, to be read as a file's are: browsers drop a decimal comma."""
     name, profile = model.feature_names_in_[index], model.profile_
-    common = {"key": key(f"case-{name}"), "label_visibility": "collapsed"}
+    common: dict[str, Any] = {"key": key(f"case-{name}"), "label_visibility": "collapsed"}
     with st.container(gap="xxsmall"):
         say(name, style="label")
         if categories := model.categories_.get(name):
             return st.selectbox(inert(name), categories, None, placeholder="Choose one", **common)
-        known = profile is not None and np.isfinite(profile.low[index])
-        span = f"{profile.low[index]:g} to {profile.high[index]:g}" if known else None
+        span = None
+        if profile is not None and np.isfinite(profile.low[index]):
+            span = f"{profile.low[index]:g} to {profile.high[index]:g}"
         return st.text_input(inert(name), placeholder=span, **common).strip() or None
 
 

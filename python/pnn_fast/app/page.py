@@ -1,5 +1,6 @@
 """The page from top to bottom. Streamlit runs it again at each of the visitor's changes."""
 
+from collections.abc import Mapping
 from pathlib import Path
 
 import streamlit as st
@@ -92,7 +93,7 @@ def _train(cases: Cases, request: Request) -> None:
         st.rerun()
 
 
-def _show_run(run: Run, card: DeltaGenerator, tabs: dict[str, DeltaGenerator]) -> None:
+def _show_run(run: Run, card: DeltaGenerator, tabs: Mapping[str, DeltaGenerator]) -> None:
     with tabs["Decisions"]:
         plan = decisions.choose(run.comparison)
     with tabs["Results"]:

@@ -37,7 +37,8 @@ CAPTIONS = {
 DECISION_RULE = (
     "A row fails if its likeliest class is a bad one. It passes if the probability that it is good "
     "is above a threshold, and otherwise goes to review. Each row above was decided by a threshold "
-    "chosen on other rows. In use, an unusual row never passes, so more may go to review."
+    "chosen on other rows. In use, a row that is unusual, or lacks a value that all past cases "
+    "had, never passes, so more may go to review."
 )
 
 _MAX_COUNTS = 30
