@@ -57,14 +57,14 @@ def timed(run):
 
 
 def liblinear(X, y):
-    """The time and the pipeline of LinearSVC's faster mode, even if that one stops unconverged."""
+    """The time and the pipeline of the faster of LinearSVC's modes that converge."""
     fits = []
     for dual in (False, True):
-        svm = LinearSVC(dual=dual, random_state=0)
+        svm = LinearSVC(dual=dual, max_iter=10_000, random_state=0)
         pipeline = make_pipeline(PolynomialFeatures(include_bias=False), svm)
         with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
             fits.append(timed(partial(pipeline.fit, X, y)))
-    return min(fits, key=lambda fit: fit[0])
+    return min(fit for fit in fits if fit[1][-1].n_iter_ < svm.max_iter)
 
 
 def objective_and_floor(svm, X, y):
@@ -86,9 +86,7 @@ def solver_row(name, X, y, rival_time, rival):
     )
     assert ours < 1e-4, f"{name}: the objective is {ours:.1e} above its minimum"
     (our_time,) = race(partial(ItoSVC(C=1).fit, X, y))
-    mode = ("dual" if rival.dual else "primal") + ", unconverged" * (
-        rival.n_iter_ >= rival.max_iter
-    )
+    mode = "dual" if rival.dual else "primal"
     return {
         "table": name,
         "`ItoSVC`": duration(our_time),

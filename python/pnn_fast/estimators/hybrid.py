@@ -132,9 +132,9 @@ class PNNSVMClassifier(ClassifierMixin, BaseEstimator):
         rows, labels = training_data(self, X, y, gaps=True)
         weights = as_weights(sample_weight, len(rows))
         n_classes = len(encoded(labels, len(rows), "y")[0])
-        shared = {"n_threads": self.n_threads, "random_state": self.random_state}
+        shared: dict[str, Any] = {"n_threads": self.n_threads, "random_state": self.random_state}
         svm = ItoSVC(self.degree, C=self.C, class_weight=self.class_weight, **shared)
-        svm._check_task(np.count_nonzero(weights), rows.shape[1] + n_classes, n_classes)
+        svm._check_task(int(np.count_nonzero(weights)), rows.shape[1] + n_classes, n_classes)
         pnn = PNNTransformer(
             self.sigma,
             passthrough=True,

@@ -89,6 +89,8 @@ class ItoSVC(ClassifierMixin, BaseEstimator):
     ['same', 'not']
     """
 
+    support_vectors_: Floats | None
+
     def __init__(
         self,
         degree: int = 2,

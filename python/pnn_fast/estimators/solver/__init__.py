@@ -10,5 +10,7 @@ moves to the best point on the line towards it, and repeats until the rows stay 
     expansion     inner products and sums of expanded rows, without expanding them
     ridge         the regression, in the form that its shape and conditioning call for
     newton        the iteration, for one class
-    one_vs_rest   all classes and folds in parallel, and the choice of C
+    starts        where it begins
+    one_vs_rest   all classes and folds, in parallel
+    selection     the folds, and the choice of C
 """

@@ -23,24 +23,21 @@ def minimise(
     ridge: RowRidge | TermRidge,
     costs: Floats,
     norms: Floats,
-    start: Point,
+    point: Point,
     tol: float,
     max_iter: int,
     stop: Event,
 ) -> Solution:
     """The SVM whose signs are the one target of `ridge`; `norms` is |phi|^2 for each row."""
     signs = ridge.targets[0]
-    zero = Point(0 * start.weights, 0 * start.image, signs)
-    # The best multiple of a least-squares start puts most rows beyond the margin at once.
-    point = zero.towards(start, _best_step(zero, start, signs, costs))
     for n_iter in range(1, max_iter + 1):
         active = signs * point.residuals > 0
-        aim = ridge.solve(costs * active).for_target(0) if costs @ active else zero
+        aim = ridge.solve(costs * active).for_target(0) if costs @ active else point.zeroed(signs)
         slack = signs * aim.residuals
         objective = aim.weights @ aim.image / 2 + costs @ np.maximum(slack, 0) ** 2
         if _gap(active, slack, costs, norms) <= tol * objective:
             return Solution(aim, n_iter, converged=True)
-        step = _best_step(point, aim, signs, costs)
+        step = best_step(point, aim, signs, costs)
         point = point.towards(aim, step)
         if step <= _SHORTEST_STEP or stop.is_set():
             break
@@ -59,7 +56,7 @@ def _gap(active: np.ndarray, slack: Floats, costs: Floats, norms: Floats) -> flo
     return costs @ np.maximum(slack, 0) ** 2 + shift**2 / 2
 
 
-def _best_step(point: Point, aim: Point, signs: Floats, costs: Floats) -> float:
+def best_step(point: Point, aim: Point, signs: Floats, costs: Floats) -> float:
     """Where the objective is least on the line from `point` (0) through `aim` (1).
 
     Its derivative rises in straight pieces, so Newton's method lands on the root exactly.

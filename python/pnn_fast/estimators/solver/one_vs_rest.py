@@ -12,6 +12,7 @@ from threadpoolctl import ThreadpoolController
 from pnn_fast.estimators.solver.expansion import inner_products, squared_norms, term_count
 from pnn_fast.estimators.solver.newton import Solution, minimise
 from pnn_fast.estimators.solver.ridge import CHOLESKY_LIMIT, Point, RowRidge, TermRidge
+from pnn_fast.estimators.solver.starts import by_admm, by_least_squares
 from pnn_fast.functions.checks import Floats
 from pnn_fast.functions.memory import check_fits
 
@@ -75,12 +76,14 @@ class OneVsRest:
         with _blas().limit(limits=self.threads):
             self.products = inner_products(rows, rows, degree) if self.by_row else None
 
-    def least_squares(self, C: float) -> list[Point]:
-        """A start for each SVM: the ridge fits to all rows, which share one factorisation."""
-        costs = np.minimum(C * self.weights.mean(axis=0), self.cost_limits)
+    def starts(self, C: float) -> list[Point]:
+        """A point for each SVM that is fairly near its optimum on all rows."""
+        costs = np.minimum(C * self.weights, self.cost_limits)
+        ridge = self._ridge(self.signs, self.threads)
         with _blas().limit(limits=self.threads):
-            fits = self._ridge(self.signs, self.threads).solve(costs)
-        return [fits.for_target(svm) for svm in range(len(self.signs))]
+            if isinstance(ridge, RowRidge):
+                return by_admm(ridge, costs)
+            return by_least_squares(ridge, costs)
 
     def solve(
         self, C: float, subsets: Sequence[np.ndarray], starts: Sequence[Sequence[Point]]

@@ -4,7 +4,7 @@ A row of no cost takes no part, but still gets its residual. At the minimum w is
 2 * cost * residual * phi over the rows, so the unknowns may be one per term or one per row.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -41,6 +41,9 @@ class Point(NamedTuple):
     def towards(self, other: Self, step: float) -> "Point":
         return Point(*(a + step * (b - a) for a, b in zip(self, other, strict=True)))
 
+    def zeroed(self, targets: Floats) -> "Point":
+        return Point(np.zeros_like(self.weights), np.zeros_like(self.image), targets)
+
     def for_target(self, index: int) -> "Point":
         return Point(*(part[index] for part in self))
 
@@ -56,7 +59,7 @@ class RowRidge:
         penalties = 0.5 / costs[active]
         system = self.products.take(active, 0).take(active, 1)
         weights = np.zeros(self.targets.shape)
-        weights[:, active] = _solve(system, penalties, self.targets[:, active])
+        weights[:, active] = factorised(system, penalties)(self.targets[:, active])
         scores = weights @ self.products
         residuals = self.targets - scores
         # The subtraction loses a tiny residual, and the iteration needs its sign.
@@ -95,7 +98,7 @@ class TermRidge:
 
     def _wide(self, rows: Floats, costs: Floats, targets: Floats) -> tuple[Floats, Floats]:
         penalties = 0.5 / costs
-        row_weights = _solve(inner_products(rows, rows, self.degree), penalties, targets)
+        row_weights = factorised(inner_products(rows, rows, self.degree), penalties)(targets)
         return combination(row_weights, rows, self.degree), row_weights * penalties
 
     def _wide_by_qr(self, rows: Floats, costs: Floats, targets: Floats) -> tuple[Floats, Floats]:
@@ -107,22 +110,22 @@ class TermRidge:
 
     def _tall(self, costs: Floats) -> Floats:
         """The normal equations, kept up to date by the rows whose cost has changed."""
-        change = costs - self._costs
+        change: Floats = costs - self._costs
         # Rows that have left leave their rounding errors behind, so in time it starts afresh.
-        self._handled += np.abs(change) @ self.norms
+        self._handled += float(np.abs(change) @ self.norms)
         if (
             np.count_nonzero(change != 0) >= np.count_nonzero(costs > 0)
             or self._handled > CHOLESKY_LIMIT
         ):
             self._gram = np.zeros((self.n_terms, self.n_terms))
             self._moments = np.zeros((len(self.targets), self.n_terms))
-            change, self._handled = costs, costs @ self.norms
+            change, self._handled = costs, float(costs @ self.norms)
         for sign, update in ((1, np.add), (-1, np.subtract)):
             for terms, targets in self._weighted_blocks(sign * change):
                 update(self._gram, terms.T @ terms, out=self._gram)
                 update(self._moments, targets @ terms, out=self._moments)
         self._costs = costs
-        return _solve(self._gram.copy(), 0.5, self._moments)
+        return factorised(self._gram.copy(), 0.5)(self._moments)
 
     def _tall_by_qr(self, costs: Floats) -> Floats:
         """Least squares on the penalty's rows and the data's, with the targets as last columns."""
@@ -142,9 +145,9 @@ class TermRidge:
             yield terms, self.targets[:, chosen[block]] * roots
 
 
-def _solve(system: Floats, diagonal: Floats | float, right_sides: Floats) -> Floats:
-    """Add `diagonal` to the symmetric `system`, in place, and solve for each row given."""
+def factorised(system: Floats, diagonal: Floats | float) -> Callable[[Floats], Floats]:
+    """Add `diagonal` to the symmetric `system`, in place; the result solves for each row given."""
     system.flat[:: len(system) + 1] += diagonal
     # NumPy's factorisation releases the GIL, and SciPy's does not.
-    lower = np.linalg.cholesky(system.T)
-    return cho_solve((lower.T, False), right_sides.T, check_finite=False).T
+    upper = np.linalg.cholesky(system.T).T
+    return lambda sides: cho_solve((upper, False), sides.T, check_finite=False).T

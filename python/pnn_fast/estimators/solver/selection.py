@@ -65,7 +65,7 @@ def make_folds(
 def select(svms: OneVsRest, given_C: float | None, folds: Sequence[Fold]) -> Selection:
     """Score the folds at the C given, or else move C up or down while their loss falls."""
     C = given_C or FIRST_C
-    starts = svms.least_squares(C)
+    starts = svms.starts(C)
     if not folds:
         return Selection(C, starts, np.empty(0, np.intp), svms.signs.T[:0])
     first = best = _attempt(svms, C, folds, [starts] * len(folds))
