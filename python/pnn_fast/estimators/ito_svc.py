@@ -141,7 +141,7 @@ class ItoSVC(ClassifierMixin, BaseEstimator):
         if self.support_vectors_ is None:
             scores = self._polynomial_scores(rows)
         else:
-            scores = self._support_scores(rows)
+            scores = self._support_scores(rows, self.support_vectors_)
         return one_column_for_two(scores)
 
     def predict(self, X: ArrayLike) -> NDArray[Any]:
@@ -257,11 +257,11 @@ class ItoSVC(ClassifierMixin, BaseEstimator):
             check_finite(self, rows)  # The core knows the column, but not its name.
             raise
 
-    def _support_scores(self, rows: Floats) -> Floats:
+    def _support_scores(self, rows: Floats, support: Floats) -> Floats:
         check_finite(self, rows)
         scores = np.empty((len(rows), len(self.weights_)), rows.dtype)
-        for block in blocks(len(rows), max(self.support_vectors_.shape)):
-            products = inner_products(rows[block], self.support_vectors_, self.degree_)
+        for block in blocks(len(rows), max(support.shape)):
+            products = inner_products(rows[block], support, self.degree_)
             scores[block] = products @ self.weights_.T
         return scores
 
