@@ -14,9 +14,9 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 from benches.rivals import small_folds
 from benches.tables import read
 from pnn_fast import AutoClassifier
-from pnn_fast.estimators import auto, kernel_ridge
-from pnn_fast.estimators.blend import Blend
-from pnn_fast.estimators.cases import Cases
+from pnn_fast.estimators.auto import classifier, kernel_ridge
+from pnn_fast.estimators.auto.blend import Blend
+from pnn_fast.estimators.kernel.cases import Cases
 
 WEIGHTS = "only the ratios of weights matter, and tuning leaves out a row with all its weight"
 EXPECTED_FAILURES = {
@@ -153,8 +153,8 @@ def test_degenerate_tables_give_back_their_labels(X, y):
 
 
 def test_a_large_table_keeps_its_rare_class_and_beats_its_sample(rng, monkeypatch):
-    monkeypatch.setattr(auto, "TUNING_ROWS", 100)
-    monkeypatch.setattr(auto, "MAX_PATTERNS", 1500)
+    monkeypatch.setattr(classifier, "TUNING_ROWS", 100)
+    monkeypatch.setattr(classifier, "MAX_PATTERNS", 1500)
     X = rng.uniform(size=(7000, 2))
     y = np.where(X.max(axis=1) < 0.06, 2, (X * 4).astype(int).sum(axis=1) % 2)
     model = AutoClassifier().fit(X[:5000], y[:5000])

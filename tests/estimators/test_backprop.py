@@ -6,7 +6,7 @@ from sklearn.datasets import load_iris
 from sklearn.preprocessing import scale
 
 from pnn_fast import BackpropClassifier
-from pnn_fast.estimators.backprop import error_and_slopes
+from pnn_fast.estimators.papers.backprop import error_and_slopes
 
 X, y = scale(load_iris().data), load_iris().target
 TARGETS = np.eye(3)[y]

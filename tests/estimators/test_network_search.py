@@ -5,7 +5,7 @@ from sklearn.datasets import make_moons
 from sklearn.neural_network import MLPClassifier
 
 from pnn_fast import NetworkSearchClassifier
-from pnn_fast.estimators.network_search import Network, hold_out
+from pnn_fast.estimators.papers.network_search import Network, hold_out
 
 
 @pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")

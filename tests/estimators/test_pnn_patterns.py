@@ -12,7 +12,7 @@ from sklearn.metrics import balanced_accuracy_score
 
 from benches.tables import split
 from pnn_fast import GRNNRegressor, PNNClassifier
-from pnn_fast.estimators.cases import class_quotas
+from pnn_fast.estimators.kernel.cases import class_quotas
 
 
 @pytest.fixture

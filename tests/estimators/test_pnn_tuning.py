@@ -12,10 +12,10 @@ from sklearn.model_selection import GridSearchCV, GroupKFold, KFold, cross_val_s
 
 from benches.tables import read, split
 from pnn_fast import GRNNRegressor, PNNClassifier
-from pnn_fast.estimators.cases import Cases
 from pnn_fast.estimators.folds import deal_folds
+from pnn_fast.estimators.kernel.cases import Cases
+from pnn_fast.estimators.kernel.trial import Trial
 from pnn_fast.estimators.scaling import ColumnScaling
-from pnn_fast.estimators.trial import Trial
 from pnn_fast.functions.checks import KERNELS
 
 

@@ -9,9 +9,9 @@ from sklearn.utils import Tags
 
 from pnn_fast.estimators.calibration import fit_temperature, tempered_proba, top_class
 from pnn_fast.estimators.ito_svc import ItoSVC, one_column_for_two
+from pnn_fast.estimators.kernel.transformer import PNNTransformer
 from pnn_fast.estimators.scaling import CLIP, ColumnScaling
 from pnn_fast.estimators.solver.expansion import blocks
-from pnn_fast.estimators.transformer import PNNTransformer
 from pnn_fast.estimators.validation import check_finite, query_rows, training_data
 from pnn_fast.functions.checks import Floats, as_weights, encoded
 from pnn_fast.functions.threads import thread_count
@@ -182,7 +182,7 @@ class PNNSVMClassifier(ClassifierMixin, BaseEstimator):
         """`predict_proba` and `score_samples`, for the price of one."""
         rows = query_rows(self, X)
         scores, log_totals = self._scores_and_log_totals(rows)
-        return tempered_proba(scores, self.temperature_), self.pnn_.log_density(rows, log_totals)
+        return tempered_proba(scores, self.temperature_), self.pnn_._log_density(rows, log_totals)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -195,7 +195,7 @@ class PNNSVMClassifier(ClassifierMixin, BaseEstimator):
         if self.svm_.support_vectors_ is not None:
             return self._in_two_passes(rows, threads)
         try:
-            scores, log_totals = pnn.pattern_set().hybrid_scores(
+            scores, log_totals = pnn._pattern_set().hybrid_scores(
                 rows,
                 self.scaling_.centre,
                 self.scaling_.scale,
@@ -217,7 +217,7 @@ class PNNSVMClassifier(ClassifierMixin, BaseEstimator):
         for block in blocks(*rows.shape):
             scaled = self.scaling_.standardised(rows[block], self.clip_)
             scores.append(self.svm_.decision_function(self.pnn_.transform(scaled)))
-            log_totals.append(self.pnn_.pattern_set().log_total(scaled, threads)[:, 0])
+            log_totals.append(self.pnn_._pattern_set().log_total(scaled, threads)[:, 0])
         return np.concatenate(scores, dtype=rows.dtype), np.concatenate(
             log_totals, dtype=rows.dtype
         )

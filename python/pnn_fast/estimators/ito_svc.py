@@ -13,7 +13,7 @@ from sklearn.utils.class_weight import compute_class_weight
 
 from pnn_fast._pnn_fast import Polynomial
 from pnn_fast.estimators.calibration import top_class
-from pnn_fast.estimators.kernel_model import group_codes
+from pnn_fast.estimators.kernel.model import group_codes
 from pnn_fast.estimators.solver.expansion import (
     blocks,
     combination,

@@ -10,7 +10,7 @@ from pnn_fast.functions.checks import Floats
 CLIP = 6.0
 """Standardised values are held within this many scales of the centre."""
 
-_WILD = 30
+_WILD = 10
 """A value more median deviations than this from the median has no say in the scale."""
 
 _ROUNDING = 4 * np.finfo(np.float64).eps

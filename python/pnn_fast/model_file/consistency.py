@@ -9,11 +9,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from pnn_fast.estimators.auto import AutoClassifier
+from pnn_fast.estimators.auto.classifier import AutoClassifier
 from pnn_fast.estimators.frames import KINDS, FrameEncoder
 from pnn_fast.estimators.ito_features import ItoFeatures
 from pnn_fast.estimators.ito_svc import MAX_DEGREE, ItoSVC
-from pnn_fast.estimators.kernel_model import KernelModel
+from pnn_fast.estimators.kernel.model import KernelModel
 from pnn_fast.functions.ito import count_terms
 from pnn_fast.model_file.errors import require
 from pnn_fast.model_file.stand_ins import LEAF, SVC_KERNELS, StoredForest, StoredSVC

@@ -39,8 +39,8 @@ def hybrid(
     from pnn_fast.estimators.hybrid import PNNSVMClassifier
     from pnn_fast.estimators.ito_features import ItoFeatures
     from pnn_fast.estimators.ito_svc import ItoSVC
-    from pnn_fast.estimators.pnn import PNNClassifier
-    from pnn_fast.estimators.transformer import PNNTransformer
+    from pnn_fast.estimators.kernel.pnn import PNNClassifier
+    from pnn_fast.estimators.kernel.transformer import PNNTransformer
 
     _check_choices(inputs, degree, classifier)
     sigma: Any = "auto"
@@ -77,14 +77,14 @@ def hybrid(
 
 
 def backprop(published: bool) -> Steps:
-    from pnn_fast.estimators.backprop import BackpropClassifier
+    from pnn_fast.estimators.papers.backprop import BackpropClassifier
 
     network = BackpropClassifier(error_signal="exponential" if published else "standard")
     return [_scale(minmax=published), ("model", network)]
 
 
 def network_search(published: bool) -> Steps:
-    from pnn_fast.estimators.network_search import NetworkSearchClassifier
+    from pnn_fast.estimators.papers.network_search import NetworkSearchClassifier
 
     search = NetworkSearchClassifier(1000) if published else NetworkSearchClassifier()
     return [*_signal_inputs(published), ("model", search)]
@@ -93,28 +93,28 @@ def network_search(published: bool) -> Steps:
 def stepwise(published: bool) -> Steps:
     from sklearn.linear_model import LogisticRegression
 
-    from pnn_fast.estimators.network_search import NetworkSearchClassifier
-    from pnn_fast.estimators.stepwise import StepwiseClassifier
+    from pnn_fast.estimators.papers.network_search import NetworkSearchClassifier
+    from pnn_fast.estimators.papers.stepwise import StepwiseClassifier
 
     step = NetworkSearchClassifier() if published else LogisticRegression(max_iter=1000)
     return [*_signal_inputs(published), ("model", StepwiseClassifier(step))]
 
 
 def auto(published: bool) -> Steps:
-    from pnn_fast.estimators.auto import AutoClassifier
+    from pnn_fast.estimators.auto.classifier import AutoClassifier
 
     return [("model", AutoClassifier())]
 
 
 def grnn(published: bool) -> Steps:
-    from pnn_fast.estimators.grnn import GRNNRegressor
+    from pnn_fast.estimators.kernel.grnn import GRNNRegressor
 
     return [_scale(minmax=True, keep_gaps=True), ("model", GRNNRegressor())]
 
 
 def ito_sgtm(published: bool) -> Steps:
     from pnn_fast.estimators.ito_features import ItoFeatures
-    from pnn_fast.estimators.sgtm import SGTMRegressor
+    from pnn_fast.estimators.papers.sgtm import SGTMRegressor
 
     return [_scale(), ("ito", ItoFeatures(2, include_bias=False)), ("model", SGTMRegressor())]
 
@@ -138,7 +138,7 @@ def _scale(*, minmax: bool = False, keep_gaps: bool = False) -> tuple[str, BaseE
 
 
 def _signal_inputs(published: bool) -> Steps:
-    from pnn_fast.estimators.signals import MaxRangeSelector
+    from pnn_fast.estimators.papers.signals import MaxRangeSelector
 
     return [("select", MaxRangeSelector()), _scale(minmax=True)] if published else [_scale()]
 
@@ -161,7 +161,7 @@ def _classifier(name: str, published: bool, paper_b: bool, expanded: bool) -> Ba
             published_trees = 9 if expanded else 10
             return RandomForestClassifier(published_trees if published else 100, random_state=0)
         case _:
-            from pnn_fast.estimators.sgtm import SGTMClassifier
+            from pnn_fast.estimators.papers.sgtm import SGTMClassifier
 
             return SGTMClassifier()
 

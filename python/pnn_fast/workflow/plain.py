@@ -12,7 +12,7 @@ from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import check_is_fitted
 
 import pnn_fast
-from pnn_fast.estimators.auto import AutoClassifier
+from pnn_fast.estimators.auto.classifier import AutoClassifier
 from pnn_fast.functions.checks import Floats
 from pnn_fast.workflow.errors import UserError
 from pnn_fast.workflow.inputs import Inputs, schema_of

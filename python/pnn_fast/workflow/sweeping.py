@@ -9,7 +9,7 @@ import pandas as pd
 
 from pnn_fast.estimators.column_scaler import ColumnScaler
 from pnn_fast.estimators.frames import FrameEncoder
-from pnn_fast.estimators.grnn import GRNNRegressor
+from pnn_fast.estimators.kernel.grnn import GRNNRegressor
 from pnn_fast.functions.checks import Floats
 from pnn_fast.functions.sweep import sigma_sweep
 from pnn_fast.workflow.errors import UserError

@@ -3,7 +3,7 @@
 import numpy as np
 
 from pnn_fast._pnn_fast import PatternSet
-from pnn_fast.estimators.cases import Cases
+from pnn_fast.estimators.kernel.cases import Cases
 from pnn_fast.functions.checks import Floats
 
 _ROUNDING = 1e-12

@@ -4,8 +4,8 @@ import numpy as np
 from scipy import linalg
 from scipy.sparse.linalg import LinearOperator, cg
 
-from pnn_fast.estimators.blend import Blend, BlendedPatterns
-from pnn_fast.estimators.cases import Cases
+from pnn_fast.estimators.auto.blend import Blend, BlendedPatterns
+from pnn_fast.estimators.kernel.cases import Cases
 from pnn_fast.functions.checks import Codes, Floats
 
 _RIDGES = np.array([0.03, 0.1, 0.3, 1.0, 3.0, 10.0])

@@ -7,7 +7,7 @@ import numpy as np
 from scipy import sparse
 
 from pnn_fast._pnn_fast import PatternSet
-from pnn_fast.estimators.cases import Cases, class_quotas
+from pnn_fast.estimators.kernel.cases import Cases, class_quotas
 from pnn_fast.functions.checks import Codes, Floats
 
 

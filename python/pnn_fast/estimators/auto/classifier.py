@@ -10,13 +10,13 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils import Tags, check_random_state, gen_batches
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from pnn_fast.estimators.blend import Blend, BlendedPatterns
+from pnn_fast.estimators.auto.blend import Blend, BlendedPatterns
+from pnn_fast.estimators.auto.kernel_ridge import solve_exactly, solve_iteratively
 from pnn_fast.estimators.calibration import fit_temperature, tempered_proba
-from pnn_fast.estimators.cases import Cases
 from pnn_fast.estimators.folds import deal_folds
 from pnn_fast.estimators.frames import FrameEncoder
-from pnn_fast.estimators.kernel_model import group_codes
-from pnn_fast.estimators.kernel_ridge import solve_exactly, solve_iteratively
+from pnn_fast.estimators.kernel.cases import Cases
+from pnn_fast.estimators.kernel.model import group_codes
 from pnn_fast.estimators.scaling import ColumnScaling
 from pnn_fast.estimators.validation import training_data
 from pnn_fast.functions.checks import Floats, as_weights, encoded

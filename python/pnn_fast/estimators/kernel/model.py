@@ -13,12 +13,12 @@ from sklearn.utils import Tags, check_random_state
 from sklearn.utils.validation import check_is_fitted
 
 from pnn_fast._pnn_fast import PatternSet
-from pnn_fast.estimators.cases import Cases
-from pnn_fast.estimators.prototypes import compressed, nearest_rows
+from pnn_fast.estimators.kernel.cases import Cases
+from pnn_fast.estimators.kernel.prototypes import compressed, nearest_rows
+from pnn_fast.estimators.kernel.study import Study
+from pnn_fast.estimators.kernel.widths import tune
 from pnn_fast.estimators.scaling import ColumnScaling
-from pnn_fast.estimators.study import Study
 from pnn_fast.estimators.validation import check_finite
-from pnn_fast.estimators.widths import tune
 from pnn_fast.functions.checks import KERNELS, Codes, Floats, as_widths, encoded
 from pnn_fast.functions.threads import thread_count
 
@@ -40,7 +40,7 @@ class KernelModel(BaseEstimator):
     random_state: int | np.random.RandomState | None
     _packed: PatternSet | None = None
 
-    def pattern_set(self) -> PatternSet:
+    def _pattern_set(self) -> PatternSet:
         """The fitted patterns in the engine's form, packed when first needed."""
         if self._packed is None:
             check_is_fitted(self)
@@ -48,7 +48,7 @@ class KernelModel(BaseEstimator):
             self._packed = patterns.filled().packed(self.sigma_, self.kernel_)
         return self._packed
 
-    def log_density(self, rows: Floats, log_totals: Floats) -> Floats:
+    def _log_density(self, rows: Floats, log_totals: Floats) -> Floats:
         """Turn the engine's `log_total` of `rows`, shape (m,), into log densities.
 
         Each is a density in the columns that the row has and the model uses.
@@ -79,7 +79,7 @@ class KernelModel(BaseEstimator):
 
     def _ask(self, question: Callable[..., Answer], rows: Floats, *arguments: Any) -> Answer:
         """Call a method of `PatternSet` on the fitted patterns."""
-        patterns = self.pattern_set()
+        patterns = self._pattern_set()
         try:
             return question(patterns, rows, *arguments, thread_count(self.n_threads))
         except ValueError as error:
@@ -97,7 +97,7 @@ class KernelModel(BaseEstimator):
         else:
             widths, search = as_widths(self.sigma, cases.rows.shape[1]), None
         self._keep(cases, widths)
-        self.pattern_set()
+        self._pattern_set()
         return search
 
     def _tuned(

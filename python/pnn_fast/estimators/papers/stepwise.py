@@ -10,7 +10,7 @@ from sklearn.base import BaseEstimator, ClassifierMixin, MetaEstimatorMixin, clo
 from sklearn.utils import Tags, check_random_state, check_scalar, get_tags
 
 from pnn_fast.estimators.folds import deal_folds
-from pnn_fast.estimators.kernel_model import group_codes
+from pnn_fast.estimators.kernel.model import group_codes
 from pnn_fast.estimators.routing import fit_with_groups
 from pnn_fast.estimators.validation import finite_query_rows, training_data
 from pnn_fast.functions.checks import Codes, Floats, encoded

@@ -16,9 +16,9 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.optimize import minimize
 
-from pnn_fast.estimators.cases import Cases
-from pnn_fast.estimators.study import Study
-from pnn_fast.estimators.trial import Trial
+from pnn_fast.estimators.kernel.cases import Cases
+from pnn_fast.estimators.kernel.study import Study
+from pnn_fast.estimators.kernel.trial import Trial
 from pnn_fast.functions.checks import Floats
 
 # Sample sizes: the search costs the same for any table past these.

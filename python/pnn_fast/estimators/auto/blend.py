@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from scipy import linalg
 
 from pnn_fast._pnn_fast import PatternSet
-from pnn_fast.estimators.cases import Cases
+from pnn_fast.estimators.kernel.cases import Cases
 from pnn_fast.functions.checks import Floats
 
 _PILOT_RIDGE = 0.1

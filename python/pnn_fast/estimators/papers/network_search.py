@@ -17,7 +17,7 @@ from sklearn.utils.parallel import Parallel, delayed
 from threadpoolctl import threadpool_limits
 
 from pnn_fast.estimators.folds import deal_folds
-from pnn_fast.estimators.kernel_model import group_codes
+from pnn_fast.estimators.kernel.model import group_codes
 from pnn_fast.estimators.validation import finite_query_rows, training_data
 from pnn_fast.functions.checks import Codes, Floats, encoded
 

@@ -12,11 +12,11 @@ from sklearn.base import OneToOneFeatureMixin, TransformerMixin
 from sklearn.model_selection import check_cv
 from sklearn.utils import Tags, check_random_state
 
-from pnn_fast.estimators.cases import Cases
 from pnn_fast.estimators.folds import deal_folds
-from pnn_fast.estimators.kernel_model import Search
-from pnn_fast.estimators.pnn import BasePNN
-from pnn_fast.estimators.trial import Trial
+from pnn_fast.estimators.kernel.cases import Cases
+from pnn_fast.estimators.kernel.model import Search
+from pnn_fast.estimators.kernel.pnn import BasePNN
+from pnn_fast.estimators.kernel.trial import Trial
 from pnn_fast.estimators.validation import query_rows
 from pnn_fast.functions.checks import Codes, Floats
 from pnn_fast.functions.threads import thread_count

@@ -11,9 +11,9 @@ from sklearn.base import BaseEstimator, ClassifierMixin, MultiOutputMixin, Regre
 from sklearn.utils import Tags, check_random_state
 
 from pnn_fast.estimators.calibration import top_class
-from pnn_fast.estimators.deflation import centred, deflate
 from pnn_fast.estimators.folds import deal_folds
-from pnn_fast.estimators.kernel_model import group_codes
+from pnn_fast.estimators.kernel.model import group_codes
+from pnn_fast.estimators.papers.deflation import centred, deflate
 from pnn_fast.estimators.validation import finite_query_rows, training_data
 from pnn_fast.functions.checks import Codes, Floats, encoded
 

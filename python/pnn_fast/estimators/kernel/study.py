@@ -4,11 +4,11 @@ from dataclasses import replace
 
 import numpy as np
 
-from pnn_fast.estimators.cases import Cases
 from pnn_fast.estimators.folds import deal_folds
-from pnn_fast.estimators.prototypes import compressed
+from pnn_fast.estimators.kernel.cases import Cases
+from pnn_fast.estimators.kernel.prototypes import compressed
+from pnn_fast.estimators.kernel.trial import Trial
 from pnn_fast.estimators.scaling import ColumnScaling
-from pnn_fast.estimators.trial import Trial
 from pnn_fast.functions.checks import Floats
 
 _N_FOLDS = 3

@@ -7,8 +7,8 @@ from numpy.typing import ArrayLike
 from sklearn.base import MultiOutputMixin, RegressorMixin
 
 from pnn_fast._pnn_fast import PatternSet
-from pnn_fast.estimators.cases import Cases
-from pnn_fast.estimators.kernel_model import KernelModel, group_codes
+from pnn_fast.estimators.kernel.cases import Cases
+from pnn_fast.estimators.kernel.model import KernelModel, group_codes
 from pnn_fast.estimators.validation import query_rows, training_data
 from pnn_fast.functions.checks import Floats, as_weights
 

@@ -8,8 +8,8 @@ from numpy.typing import ArrayLike, NDArray
 from sklearn.base import ClassifierMixin
 
 from pnn_fast._pnn_fast import PatternSet
-from pnn_fast.estimators.cases import Cases
-from pnn_fast.estimators.kernel_model import KernelModel, Search, group_codes
+from pnn_fast.estimators.kernel.cases import Cases
+from pnn_fast.estimators.kernel.model import KernelModel, Search, group_codes
 from pnn_fast.estimators.validation import query_rows, training_data
 from pnn_fast.functions.checks import Codes, Floats, as_weights, class_factors, encoded
 
@@ -217,7 +217,7 @@ class PNNClassifier(ClassifierMixin, BasePNN):
         model uses, so compare only rows with the same gaps.
         """
         rows = query_rows(self, X)
-        return self.log_density(rows, self._ask(PatternSet.log_total, rows)[:, 0])
+        return self._log_density(rows, self._ask(PatternSet.log_total, rows)[:, 0])
 
     def explain(self, X: ArrayLike, k: int = 5) -> tuple[Codes, Floats]:
         """The training rows that weigh most in each row's probabilities.

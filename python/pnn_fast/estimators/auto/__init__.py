@@ -1,0 +1,1 @@
+"""`AutoClassifier`, its kernel, and the solve for its pattern weights."""

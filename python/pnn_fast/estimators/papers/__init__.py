@@ -1,0 +1,1 @@
+"""The other methods of the five papers: SGTM, small networks, the cascade and signal steps."""
