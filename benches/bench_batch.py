@@ -112,7 +112,7 @@ def speed(folder: Path, n_rows: int) -> None:
             runner("-c", our_run(source, ours)),
             runner(*script, "C"),
             runner(*script, "F"),
-            seconds=n_rows / 50_000,
+            seconds=60,
         )
         check_output(ours, n_rows)
         found, expected = read_output(ours), read_output(theirs)

@@ -7,6 +7,7 @@ import sys
 import time
 import warnings
 from functools import partial
+from multiprocessing import TimeoutError, get_context
 from statistics import geometric_mean
 
 import numpy as np
@@ -56,15 +57,25 @@ def timed(run):
     return time.perf_counter() - start, result
 
 
+def fit_liblinear(X, y, dual):
+    """The time and the pipeline; an infinite time if it does not converge."""
+    svm = LinearSVC(dual=dual, max_iter=10_000, random_state=0)
+    pipeline = make_pipeline(PolynomialFeatures(include_bias=False), svm)
+    start = time.perf_counter()
+    with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+        pipeline.fit(X, y)
+    return time.perf_counter() - start if svm.n_iter_ < svm.max_iter else np.inf, pipeline
+
+
 def liblinear(X, y):
-    """The time and the pipeline of the faster of LinearSVC's modes that converge."""
-    fits = []
-    for dual in (False, True):
-        svm = LinearSVC(dual=dual, max_iter=10_000, random_state=0)
-        pipeline = make_pipeline(PolynomialFeatures(include_bias=False), svm)
-        with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
-            fits.append(timed(partial(pipeline.fit, X, y)))
-    return min(fit for fit in fits if fit[1][-1].n_iter_ < svm.max_iter)
+    """The faster of LinearSVC's modes that converge. The dual is stopped once it has lost."""
+    primal = fit_liblinear(X, y, dual=False)
+    with get_context("fork").Pool(1) as pool:
+        try:
+            dual = pool.apply_async(fit_liblinear, (X, y, True)).get(min(primal[0] + 0.5, 3600))
+        except TimeoutError:
+            return primal
+    return min(primal, dual, key=lambda fit: fit[0])
 
 
 def objective_and_floor(svm, X, y):

@@ -6,7 +6,7 @@ from scipy import sparse
 from sklearn.preprocessing import PolynomialFeatures
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
-from pnn_fast import ItoFeatures
+from pnn_fast import ItoFeatures, load_model, save_model
 
 
 @pytest.mark.filterwarnings("ignore:Can't check dok sparse matrix")
@@ -34,3 +34,10 @@ def test_frames_keep_their_names_and_sparse_input_stays_sparse(rng):
     )
     assert_frame_equal(ours.fit_transform(frame), theirs.fit_transform(frame))
     assert sparse.issparse(ItoFeatures().fit_transform(sparse.csr_array(frame.to_numpy())))
+
+
+def test_a_loaded_one_still_names_its_terms(tmp_path):
+    save_model(ItoFeatures().fit([[1.0, 2.0]]), tmp_path / "ito.pnn")
+    loaded = load_model(tmp_path / "ito.pnn")
+    assert loaded.get_feature_names_out().tolist() == ["1", "x0", "x1", "x0^2", "x0 x1", "x1^2"]
+    assert loaded.transform(sparse.csr_array([[1.0, 2.0]])).sum() == 11

@@ -4,6 +4,7 @@ from numbers import Integral
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy import sparse
 from sklearn.preprocessing import PolynomialFeatures
 from sklearn.utils.validation import check_is_fitted, validate_data
@@ -27,7 +28,7 @@ class ItoFeatures(PolynomialFeatures):
         """Expand `X` of shape (n, d) to (n, `n_output_features_`)."""
         check_is_fitted(self)
         if sparse.issparse(X):
-            return super().transform(X)
+            return self._twin().transform(validate_data(self, X, reset=False, accept_sparse=True))
         # The core checks the values as it reads them.
         floats = [np.float64, np.float32]
         X = validate_data(self, X, reset=False, dtype=floats, ensure_all_finite=False)
@@ -40,3 +41,14 @@ class ItoFeatures(PolynomialFeatures):
             below = count_terms(X.shape[1], lowest - 1, self.interaction_only) - 1
             terms = np.delete(terms, np.s_[bias : bias + below], axis=1)
         return np.asarray(terms, order=self.order)
+
+    @property
+    def powers_(self) -> NDArray[Any]:
+        """Each input's exponent in each term, shape (`n_output_features_`, d)."""
+        check_is_fitted(self)
+        return self._twin().powers_
+
+    def _twin(self) -> PolynomialFeatures:
+        """The parent class keeps private state, which a model file does not restore."""
+        twin = PolynomialFeatures(**self.get_params()).set_output(transform="default")
+        return twin.fit(np.zeros((1, self.n_features_in_)))
