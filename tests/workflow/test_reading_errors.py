@@ -129,7 +129,7 @@ def test_parquet_types_that_are_rare_in_tables_are_read_or_skipped():
     table = read(parquet(x=half, tags=[[1], [], [2]], ok=[True, False, None], y=[*"aba"]))
     assert table.cells.to_dict("list") == {
         "x": ["1.5", "2", ""],
-        "ok": ["true", "false", ""],
+        "ok": ["True", "False", ""],
         "y": [*"aba"],
     }
     assert table.schema.numeric == ("x",)
@@ -156,3 +156,23 @@ def test_any_text_gives_a_table_or_a_message(start, parts):
         table = read(start + "".join(parts))
         assert len(table.features) == len(table.y) == len(table.rows)
         json.dumps(table.summary(), allow_nan=False)
+
+
+@pytest.mark.parametrize("form", ["({})", "{}-", "<{}"])
+@pytest.mark.parametrize("target", ["x", "y"])
+def test_numbers_in_a_form_that_is_not_read_never_become_categories(form, target):
+    cells = [form.format(i % 3 + 1) if i % 6 else i + 0.5 for i in range(60)]
+    text = "x,y\n" + "".join(f"{cell},{'ab'[i % 2]}\n" for i, cell in enumerate(cells))
+    with pytest.raises(UserError, match=r'row 3, column "x": .* is not a number, like 49 more'):
+        read(text, target=target)
+
+
+def test_a_few_bands_are_categories():
+    assert read("x,y\n" + "1,a\n2,b\n>2,a\n" * 9).features["x"].dtype == "category"
+
+
+def test_labels_that_are_one_number_are_kept_apart_on_request():
+    text = "x,y\n" + "1,1.1\n2,1.10\n" * 9
+    with pytest.raises(UserError, match=r'the labels "1\.1", "1\.10"'):
+        read(text)
+    assert read(text, case="keep").classes == {"1.1": 9, "1.10": 9}

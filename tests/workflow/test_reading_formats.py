@@ -215,3 +215,15 @@ def test_real_numbers_in_a_sheet_keep_their_value_among_typed_commas():
 def test_published_files_load_to_their_known_shape(name, target, shape):
     table = read_table(DATA / "wild" / name, ReadOptions(target=target))
     assert (*table.features.shape, len(table.classes)) == shape
+
+
+def test_booleans_are_the_same_labels_in_every_format():
+    frame = pd.DataFrame({"x": [1.5, 2.5, 0.5], "y": [True, False, True]})
+    for save in frame.to_csv, frame.to_excel, frame.to_parquet:
+        assert read_table(upload(saved(save, index=False))).classes == {"False": 1, "True": 2}
+
+
+def test_a_named_index_in_parquet_is_not_the_last_column():
+    frame = pd.DataFrame({"site": ["a", "a", "b"], "x": [1.5, 2.5, 0.5], "y": ["u", "v", "u"]})
+    table = read_table(upload(saved(frame.set_index("site").to_parquet)))
+    assert (table.schema.columns, table.target) == (("site", "x", "y"), "y")

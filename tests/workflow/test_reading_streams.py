@@ -208,3 +208,20 @@ def test_categories_forgive_spaces_and_case_unless_case_tells_them_apart():
         -1,
         -1,
     ]
+
+
+def test_codes_are_matched_after_another_program_has_saved_them():
+    cells = pa.array(["1", "2.5", "10", "100", "0"])
+    assert match_categories(cells, ["01", "02.50", "10"]).tolist() == [0, 1, 2, -1, -1]
+    assert match_categories(cells, ["False", "True"]).tolist() == [1, -1, -1, -1, 0]
+    assert match_categories(cells, ["01", "001"]).tolist() == [-1] * 5
+
+
+def test_a_header_may_run_over_several_lines():
+    file = opened('"mass\n(g)",y\n1,a\n2,b\n')
+    assert file.columns == ["mass (g)", "y"]
+    assert streamed(file) == [(3, ["1", "a"]), (4, ["2", "b"])]
+
+
+def test_units_above_one_new_case_are_skipped():
+    assert streamed(opened("mass,kind\n[g],\n2.5,red\n", NAMED)) == [(3, ["2.5", "red"])]

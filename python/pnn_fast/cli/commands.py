@@ -20,6 +20,7 @@ from pnn_fast.cli import results, terminal
 from pnn_fast.workflow.errors import UserError
 from pnn_fast.workflow.folders import check_not_replaced, find_sources
 from pnn_fast.workflow.reading import ReadOptions, Source, Table, Upload, find_column, open_table
+from pnn_fast.workflow.reading.text import counted
 
 _COLUMN_LISTS = ("id", "drop", "feature", "categorical")
 
@@ -81,7 +82,7 @@ def predict(args: Namespace) -> None:
             "keep": _columns(args.keep, find_sources(args.files)[0][0], options),
             "on_bad_row": args.on_bad_row,
             "read_options": options,
-            "progress": lambda rows, done: progress(f"Scored {rows:,} rows", done),
+            "progress": lambda rows, done: progress(f"Scored {counted(rows, 'row')}", done),
         }
         score_files: Any = workflow.score_files
         if args.workers is not None or args.scheduler is not None:

@@ -1,7 +1,8 @@
 """What is done to each part of the input, on whichever thread or worker it lands."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
+from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
@@ -9,6 +10,7 @@ import pyarrow as pa
 
 from pnn_fast.workflow.errors import UserError
 from pnn_fast.workflow.reading import Batch, Piece
+from pnn_fast.workflow.reading.rows import only_cases
 from pnn_fast.workflow.reading.text import quoted
 from pnn_fast.workflow.scorer import BadRow, Scorer, Tally
 from pnn_fast.workflow.writing import Block, Format
@@ -29,6 +31,7 @@ class Result(NamedTuple):
     block: Block
     tally: Tally
     progress: float
+    skipped: dict[str, tuple[int, str]]  # by the reason: how many rows, and where the first is
 
 
 @dataclass(frozen=True)
@@ -45,13 +48,23 @@ class Job:
         return [self._score(batch, part) for batch in batches]
 
     def read(self, piece: Piece, kept: list[str]) -> Iterator[Batch]:
-        """The piece's features and kept columns, in batches that the model can take."""
+        """The piece's cases, in batches that the model can take."""
         inputs = self.scorer.inputs
         numbers = [name for name in inputs.numeric if name not in kept]
         most = max(_WORKING_CELLS // self.scorer.width, 1)
-        for batch in piece.batches([*inputs.schema.features, *kept], numbers):
-            for start in range(0, len(batch), most):
-                yield _sliced(batch, start, start + most)
+        known = set(chain.from_iterable(inputs.categories))
+        # The word "Total" may stand in any column.
+        columns = None if piece.has_foot else [*inputs.schema.features, *kept]
+        batches: Iterable[Batch] = piece.batches(columns, numbers)
+        last = None
+        if piece.has_foot:
+            batches = list(batches)
+            last = next((batch for batch in reversed(batches) if len(batch)), None)
+        for batch in batches:
+            cases = only_cases(batch, has_foot=batch is last, known=known)
+            for start in range(0, max(len(cases), 1), most):
+                some = cases.take(np.arange(start, min(start + most, len(cases))))
+                yield replace(some, skipped={}) if start else some
 
     def without_rows(self) -> Block:
         """The output for an input that has only a header."""
@@ -66,17 +79,13 @@ class Job:
         except BadRow as error:
             raise BadRow(f"{error}\nCorrect it, or pass --on-bad-row flag to go on.") from None
         block = self._block([batch.cells[name] for name in part.kept], outputs)
-        return Result(block, tally, float(np.interp(batch.progress, (0, 1), part.span)))
+        skipped = {
+            why: (len(rows), f"{batch.layout.file}, row {rows[0]}")
+            for why, rows in batch.skipped.items()
+            if rows
+        }
+        return Result(block, tally, float(np.interp(batch.progress, (0, 1), part.span)), skipped)
 
     def _block(self, kept: list[pa.Array], outputs: pa.Table) -> Block:
         table = pa.table([*kept, *outputs.columns], [*self.kept, *outputs.column_names])
         return self.file_format.prepare(table)
-
-
-def _sliced(batch: Batch, start: int, stop: int) -> Batch:
-    if stop - start >= len(batch):
-        return batch
-    # Taken, not sliced: a slice is pickled with all the rows that it shares memory with.
-    indices = np.arange(start, min(stop, len(batch)))
-    faults = {index - start: why for index, why in batch.faults.items() if start <= index < stop}
-    return replace(batch, cells=batch.cells.take(indices), rows=batch.rows[indices], faults=faults)

@@ -150,7 +150,8 @@ class Scorer:
 
     def _untested(self, gaps: NDArray[np.bool_]) -> NDArray[np.bool_]:
         """The rows with a gap where training had none, of which the threshold knows nothing."""
-        return gaps[:, self.profile.gap_share == 0 if self.profile else []].any(axis=1)
+        never = self.profile.gap_share == 0 if self.profile else []
+        return np.logical_or.reduce(gaps[:, never], axis=1)
 
     def _unusual(self, coded: Floats, gaps: NDArray[np.bool_]) -> tuple[Floats, ColumnCounts | int]:
         if self.profile is None or self.novelty is None:

@@ -45,7 +45,7 @@ class Summary:
     warnings : list of str
         What the user should look into, such as a column that seems to have changed its unit.
     notes : list of str
-        What was guessed about the files' layout.
+        What was guessed about the files' layout, and how many rows were skipped as no cases.
     seconds : float
     """
 
@@ -124,12 +124,16 @@ def score_files(
     empty = job.without_rows()
     parts = _parts(files, list(map(size_of, sources)), job, runner.max_cells // len(empty.schema))
     tally, escaped = Tally(), 0
+    skipped: dict[str, tuple[int, str]] = {}
 
     def blocks(results: Iterable[list[Result]]) -> Iterator[Block]:
         nonlocal tally, escaped
         for result in chain.from_iterable(results):
             yield result.block
             tally, escaped = tally + result.tally, escaped + result.block.escaped
+            for why, (count, place) in result.skipped.items():
+                before, first = skipped.get(why, (0, place))
+                skipped[why] = before + count, first
             if progress:
                 progress(tally.rows, result.progress)
 
@@ -138,6 +142,9 @@ def score_files(
         first = next(stream, empty)
         file_format.write(draft, first.schema, chain([first], stream))
 
+    notes = list(dict.fromkeys(note for file in files for note in file.notes))
+    for why, (count, place) in skipped.items():
+        notes.append(f"Skipped {counted(count, 'row')} ({why}), starting at {place}.")
     warnings += scorer.warnings(tally)
     if escaped:
         warnings.append(
@@ -152,7 +159,7 @@ def score_files(
         counts=dict(tally.predictions),
         decisions=dict(tally.decisions),
         warnings=warnings,
-        notes=list(dict.fromkeys(note for file in files for note in file.notes)),
+        notes=notes,
         seconds=time.perf_counter() - start,
     )
 

@@ -1,8 +1,8 @@
 """Rows on their way out of a file."""
 
 from collections.abc import Collection, Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
-from itertools import islice
+from dataclasses import dataclass, field, replace
+from itertools import islice, takewhile
 from typing import Protocol
 
 import numpy as np
@@ -14,6 +14,7 @@ from pnn_fast.workflow.reading.sample import Row, is_blank
 from pnn_fast.workflow.reading.text import counted, match_categories, quoted, to_text
 
 BATCH_CELLS = 700_000
+EMPTY = "empty"
 
 
 @dataclass(frozen=True)
@@ -32,6 +33,8 @@ class Batch:
     faults : dict
         What is wrong with each ragged row, by its index in the batch. Such a row keeps its place,
         and its cells may be in the wrong columns.
+    skipped : dict
+        The numbers of the rows among these that are left out, by the reason.
     """
 
     layout: Layout
@@ -39,9 +42,18 @@ class Batch:
     rows: np.ndarray
     progress: float
     faults: dict[int, str] = field(default_factory=dict)
+    skipped: dict[str, list[int]] = field(default_factory=dict)
 
     def __len__(self) -> int:
         return len(self.rows)
+
+    def take(self, indices: np.ndarray) -> "Batch":
+        """Some of its rows, in order. Unlike a slice, they are pickled without the others."""
+        if len(indices) == len(self):
+            return self
+        faulty = np.flatnonzero(np.isin(indices, list(self.faults))).tolist()
+        faults = {place: self.faults[indices[place]] for place in faulty}
+        return replace(self, cells=self.cells.take(indices), rows=self.rows[indices], faults=faults)
 
     def where(self, index: int, column: str | None = None) -> str:
         """The place of a row or a cell, for a message."""
@@ -72,10 +84,14 @@ class Piece(Protocol):
     def size(self) -> tuple[int, int]:
         """Its rows, at most, and its bytes when unpacked."""
 
+    @property
+    def has_foot(self) -> bool:
+        """Whether it ends a text or a sheet, where people write totals and footnotes."""
+
     def batches(
         self, columns: Sequence[str] | None = None, numbers: Collection[str] = ()
     ) -> Iterator[Batch]:
-        """Its rows that are not blank.
+        """Its rows, less the blank ones, which are listed as `skipped`.
 
         `columns` are the ones to read, by default all. `numbers` are those among them whose
         text is not needed, which lets the parser convert them as it goes.
@@ -85,17 +101,23 @@ class Piece(Protocol):
 def batches_of_rows(
     layout: Layout, rows: Iterable[Row], columns: Sequence[str] | None, progress: float
 ) -> Iterator[Batch]:
-    """Rows of text as batches, without the blank ones."""
-    width = len(layout.columns)
-    filled = (row for row in rows if not is_blank(row[1]))
-    while part := list(islice(filled, max(1, BATCH_CELLS // width))):
+    """Rows of text as batches. A blank one is skipped, unless it is a gap in the only column."""
+    width, rows = len(layout.columns), iter(rows)
+    while part := list(islice(rows, max(1, BATCH_CELLS // width))):
+        if width > 1:
+            blank = {number for number, cells in part if is_blank(cells)}
+        else:  # Empty lines at the very end are still no cases.
+            last = takewhile(lambda row: progress == 1 and not row[1], reversed(part))
+            blank = {number for number, _ in last}
+        part = [(number, cells or [""]) for number, cells in part if number not in blank]
         faults = {}
         for index, (_, cells) in enumerate(part):
             if len(cells) != width:
                 if len(cells) != width + layout.padding or not is_blank(cells[width:]):
                     faults[index] = f"it has {counted(len(cells), 'cell')} for {width} columns"
                 cells[:] = cells[:width] + [""] * (width - len(cells))
-        row_numbers, grid = zip(*part, strict=True)
-        texts = dict(zip(layout.columns, zip(*grid, strict=True), strict=True))
+        grid = list(zip(*(cells for _, cells in part), strict=True)) or [()] * width
+        texts = dict(zip(layout.columns, grid, strict=True))
         table = pa.table({c: pa.array(texts[c], pa.string()) for c in columns or layout.columns})
-        yield Batch(layout, table, np.array(row_numbers), progress, faults)
+        numbers = np.array([number for number, _ in part], int)
+        yield Batch(layout, table, numbers, progress, faults, {EMPTY: sorted(blank)})

@@ -47,6 +47,8 @@ _DATE = re.compile(
     rf"([a-z]+,? )?({_DAY})([t, ]+{_TIME})?|{_TIME}|(19|20)\d\d(0[1-9]|1[012])[0-3]\d", re.I
 )
 _WITH_UNIT = re.compile(r"[-+<>~]? ?\d+([.,]\d+ ?| |(?=[°a-zµ]{2}))[^\d\s.,][^\s]{0,9}")
+_NEGATIVE = re.compile(r"\W?\(\W?\d[\d., ]*\W?\)|\W?\d[\d., ]*-")  # as accountants write them
+_BOUND = re.compile(r"[<>≤≥]=? ?-?[\d.,]+")
 _ENOUGH = 200  # distinct texts, to judge what a column's look like
 
 
@@ -86,6 +88,11 @@ class Column:
     def is_whole(self) -> bool:
         return bool((self._numbers == np.rint(self._numbers)).all())
 
+    @property
+    def _is_varied(self) -> bool:
+        """Whether it has too many distinct numbers for them to be codes."""
+        return len(self.distinct_numbers) > (12 if self.is_whole else 5)
+
     @cached_property
     def is_numeric(self) -> bool:
         """Whether it is meant to hold numbers, so that a word in it is a slip.
@@ -95,7 +102,7 @@ class Column:
         n_numbers, n_words = len(self._numbers), int(self._parsed[1].sum())
         if n_words == 0 or n_numbers == 0:
             return n_numbers > 0
-        if len(self.distinct_numbers) > (12 if self.is_whole else 5):
+        if self._is_varied:
             return n_words <= 3 * n_numbers
         if len(self.distinct_numbers) <= 5:
             return n_words <= min(2, n_numbers // 3)
@@ -133,13 +140,7 @@ class Column:
         """The column as numbers. A bad cell is an error, which ends with `advice`."""
         values, bad = self._parsed
         if bad.any():
-            first, others = int(bad.argmax()), int(bad.sum()) - 1
-            reason = self.batch.not_a_number(first, self.name)
-            more = f", like {counted(others, 'more cell')}" if others else ""
-            raise UserError(
-                f"{self.batch.where(first, self.name)}: {reason}{more}.\n"
-                f"Correct it, or name it as a gap with --na{advice}."
-            )
+            raise self.bad_cell(advice)
         if pa.types.is_string(self.batch.cells[self.name].type):
             percent = pc.match_substring(self.text, "%").to_numpy(zero_copy_only=False)
             if percent.any() and (bare := ~percent & (abs(values) > 1)).any():
@@ -148,6 +149,17 @@ class Column:
                     "other cells of the column do. Write it in all of them, or in none."
                 )
         return values
+
+    def bad_cell(self, advice: str) -> UserError:
+        """The error that names its first cell that is not a number."""
+        bad = self._parsed[1]
+        first, others = int(bad.argmax()), int(bad.sum()) - 1
+        reason = self.batch.not_a_number(first, self.name)
+        more = f", like {counted(others, 'more cell')}" if others else ""
+        return UserError(
+            f"{self.batch.where(first, self.name)}: {reason}{more}.\n"
+            f"Correct it, or name it as a gap with --na{advice}."
+        )
 
     def gaps_written(self, missing: np.ndarray) -> set[str]:
         """The words, if any, that stand in the `missing` cells."""
@@ -204,6 +216,15 @@ class Column:
             if not 19_000_000 < low <= high < 21_000_000:
                 return False
         return self._share_like(_DATE) > (0.95 if self.is_numeric else 0.7)
+
+    def hides_numbers(self) -> bool:
+        """Whether its words, however many, are numbers in a form not read: (3), 3- or <0.5."""
+        if self.is_numeric:
+            return False
+        words = self.text.filter(self._parsed[1]).unique()[:_ENOUGH].to_pylist()
+        forms = [_NEGATIVE, _BOUND] if self._is_varied or len(words) > 12 else [_NEGATIVE]
+        found = sum(any(form.fullmatch(tidy(word[:60])) for form in forms) for word in words)
+        return found > 0.7 * len(words)
 
     def holds_units(self) -> bool:
         """Whether it is a measurement with the unit in each cell, and not a few named sizes."""

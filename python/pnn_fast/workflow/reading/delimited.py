@@ -22,7 +22,7 @@ import pyarrow.csv
 
 from pnn_fast.workflow.errors import UserError
 from pnn_fast.workflow.reading import limits
-from pnn_fast.workflow.reading.batch import Batch, batches_of_rows
+from pnn_fast.workflow.reading.batch import EMPTY, Batch, batches_of_rows
 from pnn_fast.workflow.reading.dialects import (
     Dialect,
     arff_header,
@@ -108,12 +108,14 @@ class _Block:
     n_lines: int
     progress: float
 
-    def lines(self, expected: int) -> np.ndarray:
-        """The numbers of the lines that are not empty, of which `expected` are thought to be."""
+    def lines(self, expected: int) -> tuple[np.ndarray, np.ndarray]:
+        """The numbers of the lines with text, thought to be `expected` many, and of the others."""
+        numbers = self.first_line + np.arange(self.n_lines)
         if expected == self.n_lines:
-            return self.first_line + np.arange(expected)
+            return numbers, numbers[:0]
         ends = np.flatnonzero(np.frombuffer(self.data, np.uint8) == ord("\n"))
-        return self.first_line + np.flatnonzero(np.diff(ends, prepend=-1) > 1)
+        filled = np.diff(ends, prepend=-1) > 1
+        return numbers[filled], numbers[~filled]
 
     def rows(self, dialect: Dialect, file: str) -> Iterator[Row]:
         reader = dialect.reader(self.data.decode())
@@ -155,19 +157,25 @@ class TextPiece:
     def size(self) -> tuple[int, int]:
         return self.block.n_lines, len(self.block.data)
 
+    @property
+    def has_foot(self) -> bool:
+        return self.block.progress == 1
+
     def batches(
         self, columns: Sequence[str] | None = None, numbers: Collection[str] = ()
     ) -> Iterator[Batch]:
         layout, block = self.layout, self.block
         columns = list(dict.fromkeys(columns or layout.columns))
         cells = self._parse_regular(columns, numbers)
-        if cells and len(cells) == len(lines := block.lines(len(cells))):
-            if self.dialect.spaced:
-                cells = pa.table([_unindented(column) for column in cells.columns], columns)
-            yield Batch(layout, cells, lines, block.progress)
-        else:
-            rows = block.rows(self.dialect, layout.file)
-            yield from batches_of_rows(layout, rows, columns, block.progress)
+        if cells:
+            lines, empty = block.lines(len(cells))
+            if len(cells) == len(lines) and (len(layout.columns) > 1 or not len(empty)):
+                if self.dialect.spaced:
+                    cells = pa.table([_unindented(column) for column in cells.columns], columns)
+                yield Batch(layout, cells, lines, block.progress, skipped={EMPTY: empty.tolist()})
+                return
+        rows = block.rows(self.dialect, layout.file)
+        yield from batches_of_rows(layout, rows, columns, block.progress)
 
     def _parse_regular(self, columns: list[str], numbers: Collection[str]) -> pa.Table | None:
         """The cells, if each row is of the right length and not blank."""

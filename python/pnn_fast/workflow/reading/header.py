@@ -1,5 +1,6 @@
 """Telling a header from data, and both from the titles and remarks above them."""
 
+import re
 from collections import Counter
 
 import numpy as np
@@ -7,6 +8,12 @@ import numpy as np
 from pnn_fast.workflow.reading.options import Schema
 from pnn_fast.workflow.reading.sample import TOP, Sample
 from pnn_fast.workflow.reading.text import fold
+
+_UNIT = re.compile(
+    r"[(\[].+[)\]]|.*[%°µμ²³].*|\w+/\w.*|pp[mb]|rpm|psi|deg|min|sec|h|years?|days?"
+    r"|[nmcdkMG]?(m|g|s|[lL]|N|Pa|Hz|V|A|W|J|K|mol|bar)"
+)
+_NO_UNIT = re.compile("[-\N{EN DASH}\N{EM DASH}]+")
 
 
 def find_header(sample: Sample, schema: Schema | None) -> tuple[int | None, int]:
@@ -20,8 +27,7 @@ def find_header(sample: Sample, schema: Schema | None) -> tuple[int | None, int]
             wanted = top.is_header(header, expected=not schema or schema.header)
         if not wanted:
             return top.without_header()
-    # New cases have units only if training had: a row of words may be a case, not to be lost.
-    has_units = top.is_units(header + 1) and (not schema or schema.units)
+    has_units = top.is_new_units(header, schema) if schema else top.is_units(header + 1)
     return header, header + 1 + has_units
 
 
@@ -113,6 +119,20 @@ class _Top:
         if row + 1 >= len(self.votes) or self.sample.is_number[row].any():
             return False
         return bool(self.odd_words[row] and self.votes[row] > 0)
+
+    def is_new_units(self, header: int, schema: Schema) -> bool:
+        """A new case may be all words, so units must look the part, unless training had them."""
+        sample, row = self.sample, header + 1
+        if row + 1 >= len(sample.rows) or sample.is_number[row].any():
+            return False
+        names = set(map(fold, schema.numeric))
+        numeric = self.numeric | [fold(name) in names for name in sample.cells[header]]
+        has_no_id = not numeric.all() and not sample.is_filled[row, ~numeric].any()
+        if has_no_id and _NO_UNIT.fullmatch("".join(sample.cells[row])):
+            return True
+        words = sample.cells[row, numeric & sample.is_word[row]]
+        n_units = sum(bool(_UNIT.fullmatch(word[:40])) for word in words)
+        return len(words) > 0 and (schema.units or 2 * n_units >= len(words))
 
 
 def _row_naming(sample: Sample, schema: Schema) -> int | None:

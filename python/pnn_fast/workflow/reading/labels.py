@@ -37,10 +37,13 @@ def read_labels(column: Column, options: ReadOptions, schema: Schema | None) -> 
         task = "classification" if schema.classes else "regression"
     elif task is None:
         task = _guess_task(column)
+        advice = ", or pass --task classification"
+        if column.hides_numbers():
+            raise column.bad_cell(advice)
         if column.is_numeric:
             meaning = "classes" if task == "classification" else "a quantity"
             notes.append(f"Took the numbers in {quoted(column.name)} as {meaning} (--task).")
-            column.values(", or pass --task classification")
+            column.values(advice)
 
     if task == "regression":
         values = column.values("")
@@ -77,6 +80,7 @@ def _classes(
 ) -> tuple[np.ndarray, np.ndarray]:
     # Among numbers NA can only be a gap. Among words it may be North America.
     texts, codes = column.words(TEXT_GAPS)
+    written = None
     values, _ = parse_numbers(
         pa.array(texts, pa.string()), column.batch.layout.decimals[column.name]
     )
@@ -86,8 +90,8 @@ def _classes(
         texts, codes = column.words(LABEL_GAPS)
         if doubtful := [text for text in texts if text.lower() in NUMBER_GAPS]:
             notes.append(f"Took {listed(doubtful)} as a class (--na if it means no label).")
-    elif not column.is_whole:
-        texts = [np.format_float_positional(value, trim="-") for value in values]
+    elif not column.is_whole and options.case != "keep":  # 1.1 and 1.10 may be two codes.
+        written, texts = texts, [np.format_float_positional(value, trim="-") for value in values]
     present = codes >= 0
     limits.CLASSES.check(len(texts), column.place)
 
@@ -100,11 +104,13 @@ def _classes(
                 f"{column.place} has another value in most rows, like {quoted(texts[0])}, so it "
                 "does not hold classes. Name the column to predict with --target."
             )
+        spellings = zip(texts, written or texts, strict=True)
         texts, merges, rivals = merge_spellings(column.name, texts, codes, options.case)
         notes += merges
         if rivals:
+            alike = [spelling for text, spelling in spellings if text in rivals[0]]
             raise UserError(
-                f"{column.place} has the labels {listed(rivals[0])}, and none is rare.\n"
+                f"{column.place} has the labels {listed(alike)}, and none is rare.\n"
                 "Pass --case keep if they are different classes, or --case merge if they are one."
             )
     if all(map(_INTEGER.fullmatch, [*texts, *(schema.classes if schema else ())])):

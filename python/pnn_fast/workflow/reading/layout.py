@@ -72,7 +72,7 @@ def find_layout(sample: Sample, schema: Schema | None) -> tuple[Layout, list[str
         decimals,
         options.na,
         header=header is not None,
-        first_row=sample.rows[start - 1] + 1 if start else sample.rows[0],
+        first_row=sample.ends[start - 1] + 1 if start else sample.rows[0],
         padding=max(0, sample.usual_length(start) - len(names)),
         units=header is not None and start > header + 1,
     )

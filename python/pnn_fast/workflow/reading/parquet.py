@@ -43,10 +43,16 @@ def _usable(cells: pa.Array) -> pa.Array:
     return cells.cast(pa.string()) if cells.type == pa.string_view() else cells
 
 
+def _in_order(schema: pa.Schema) -> list[pa.Field]:
+    """pandas stores a named index last, where it would be taken for the target."""
+    index = (schema.pandas_metadata or {}).get("index_columns", [])
+    return sorted(schema, key=lambda field: field.name not in index or field.name.startswith("__"))
+
+
 def open_parquet(source: Source, options: ReadOptions, schema: Schema | None) -> Opened:
     file = name_of(source)
     with _open(source) as parquet:
-        fields = list(parquet.schema_arrow)
+        fields = _in_order(parquet.schema_arrow)
         limits.COLUMNS.check(len(fields), file)
         stored = [field.name for field in fields if _is_plain(field.type)]
         if not stored or len({field.name for field in fields}) < len(fields):
@@ -88,6 +94,7 @@ class ParquetPiece:
     size: tuple[int, int]
     rows_before: int
     rows_in_file: int
+    has_foot = False
 
     def batches(
         self, columns: Sequence[str] | None = None, numbers: Collection[str] = ()

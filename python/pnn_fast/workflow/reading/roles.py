@@ -88,6 +88,8 @@ def assign_roles(
             roles.ignored[name] = "remarks with no heading"
         elif column.holds_dates():
             roles.ignored[name] = "dates or times"
+        elif column.hides_numbers():
+            raise column.bad_cell(", or see --categorical and --drop")
         elif column.holds_units():
             raise UserError(
                 f"{column.place} has units in its cells, like {quoted(column.words()[0][0])}.\n"

@@ -1,4 +1,7 @@
-"""A whole table in memory, without the rows that are not cases."""
+"""Telling cases from the other rows of a table."""
+
+from collections.abc import Collection
+from dataclasses import replace
 
 import numpy as np
 import pyarrow as pa
@@ -11,15 +14,16 @@ from pnn_fast.workflow.reading.files import TableFile
 from pnn_fast.workflow.reading.layout import unnamed
 from pnn_fast.workflow.reading.text import fold, to_text
 
+_ALSO_NAMES = {"min", "max", "sd", "std", "count"}  # One of these alone may well be a case.
 _SUMMARIES = {
-    *("total", "totals", "grand total", "sum", "mean", "average", "avg", "median", "min", "max"),
-    *("sd", "std", "stdev", "std dev", "count", "summe", "gesamt", "mittelwert"),
+    *("total", "totals", "grand total", "sum", "mean", "average", "avg", "median"),
+    *("stdev", "std dev", "summe", "gesamt", "mittelwert", *_ALSO_NAMES),
 }
 _FOOT = 10  # Totals and footnotes are among this many last rows.
 
 
-def read_cases(file: TableFile) -> tuple[Batch, dict[str, list[int]]]:
-    """All the cases as one batch, and the numbers of the other rows by what they are."""
+def read_cases(file: TableFile) -> Batch:
+    """All the cases as one batch."""
     n_cells = n_bytes = 0
     for piece in file.pieces():  # Sizes are known without parsing, or holding more than a piece.
         n_rows, size = piece.size
@@ -29,62 +33,79 @@ def read_cases(file: TableFile) -> tuple[Batch, dict[str, list[int]]]:
     batches = [batch for batch in file.batches() if len(batch)]
     if not batches:
         raise UserError(f"{file.name} has no rows of data.")
-    cells = pa.concat_tables(batch.cells for batch in batches)
-    whole = Batch(batches[0].layout, cells, np.concatenate([b.rows for b in batches]), 1.0)
-
-    others = {"a repeat of the header": _headers(whole), "a total or a footnote": _foot(whole)}
-    is_case = np.ones(len(whole), bool)
-    for indices in others.values():
-        is_case[indices] = False
+    faults: dict[int, str] = {}
     start = 0
     for batch in batches:
-        for index, fault in batch.faults.items():
-            if is_case[start + index]:
-                raise UserError(
-                    f"{batch.where(index)}: {fault}.\nCorrect the row, or see --delimiter and "
-                    "--skip-rows if the table was misread."
-                )
+        faults |= {start + index: fault for index, fault in batch.faults.items()}
         start += len(batch)
-    if not is_case.any():
+    cells = pa.concat_tables(batch.cells for batch in batches)
+    rows = np.concatenate([batch.rows for batch in batches])
+    cases = only_cases(Batch(batches[0].layout, cells, rows, 1.0, faults), has_foot=True)
+    if cases.faults:
+        index, fault = min(cases.faults.items())
+        raise UserError(
+            f"{cases.where(index)}: {fault}.\nCorrect the row, or see --delimiter and "
+            "--skip-rows if the table was misread."
+        )
+    if not len(cases):
         raise UserError(f"{file.name} has no rows of data.")
-    set_aside = {why: whole.rows[indices].tolist() for why, indices in others.items() if indices}
-    return select(whole, is_case), set_aside
+    return cases
 
 
-def select(batch: Batch, kept: np.ndarray) -> Batch:
-    if kept.all():
+def only_cases(batch: Batch, *, has_foot: bool, known: Collection[str] | None = None) -> Batch:
+    """The batch with repeats of its header, and any totals and footnotes, among the `skipped`.
+
+    For new cases, `known` is the model's categories, which are values whatever they look like.
+    """
+    others = {
+        "a repeat of the header": _headers(batch, known or ()),
+        "a total or a footnote": _foot(batch, known) if has_foot else [],
+    }
+    skipped = {why: batch.rows[indices].tolist() for why, indices in others.items() if indices}
+    if not skipped:
         return batch
-    return Batch(batch.layout, batch.cells.filter(kept), batch.rows[kept], batch.progress)
+    cases = np.delete(np.arange(len(batch)), [i for found in others.values() for i in found])
+    return replace(batch.take(cases), skipped=batch.skipped | skipped)
 
 
-def _headers(batch: Batch) -> list[int]:
+def _headers(batch: Batch, known: Collection[str]) -> list[int]:
     """The rows that repeat the header, as where two files were joined."""
-    names = [name for index, name in enumerate(batch.layout.columns) if name != unnamed(index)]
-    indices = np.arange(len(batch) if names else 0)
-    for name in names[:3]:
-        if not pa.types.is_string(batch.cells[name].type):
-            return []
+    if not all(map(pa.types.is_string, batch.cells.schema.types)):
+        return []
+    named = {name for index, name in enumerate(batch.layout.columns) if name != unnamed(index)}
+    names = [name for name in batch.cells.column_names if name in named]
+    if all(name in known for name in names):
+        return []
+    indices = np.arange(len(batch))
+    for name in names:
         text = pc.utf8_trim(batch.cells[name].take(indices), " \N{ZERO WIDTH NO-BREAK SPACE}")
         indices = indices[pc.equal(text, name).fill_null(False).to_numpy()]
+        if not len(indices):
+            break
     return indices.tolist()
 
 
-def _foot(batch: Batch) -> list[int]:
+def _foot(batch: Batch, known: Collection[str] | None) -> list[int]:
     """The last rows, as far up as each is a total or a lone remark."""
     start = max(1, len(batch) - _FOOT)
     columns = [to_text(column.slice(start)).to_pylist() for column in batch.cells.itercolumns()]
-    indices = []
+    words = {}
     for index in reversed(range(start, len(batch))):
         filled = [(i, c[index - start]) for i, c in enumerate(columns) if c[index - start].strip()]
         if not filled:
             break
         position, first = filled[0]
+        word = fold(first).rstrip(":")
         is_remark = position == 0 and len(filled) == 1 < len(columns) and not first[0].isdigit()
-        is_total = fold(first).rstrip(":") in _SUMMARIES
-        if is_total:  # unless the word is one of the column's own values
-            above = to_text(batch.cells.column(position).slice(0, start))
-            is_total = pc.index(above, first).as_py() < 0
-        if not (is_remark or is_total):
+        if not (is_remark or word in _SUMMARIES):
             break
-        indices.append(index)
-    return indices[::-1]
+        above = to_text(batch.cells.column(position).slice(0, index))
+        if first in (known or ()) or (not is_remark and pc.index(above, first).as_py() >= 0):
+            break  # It is one of the column's own values.
+        if known is not None and word not in _SUMMARIES:
+            # A new case may have nothing but its ID, so a remark must be wordier than those.
+            usual = np.median([len(cell.split()) for cell in above[-100:].to_pylist()])
+            if len(first.split()) <= usual + 1:
+                break
+        words[index] = word
+    return [] if len(words) == 1 and set(words.values()) <= _ALSO_NAMES else sorted(words)

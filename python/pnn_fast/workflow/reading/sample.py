@@ -32,6 +32,8 @@ class Sample:
         self.file, self.options, self.delimiter = file, options, delimiter
         taken = list(self._take(rows))
         self.rows = [number for number, _ in taken]
+        # In a text, a quoted cell may run over several lines.
+        self.ends = [n + ("".join(cells).count("\n") if delimiter else 0) for n, cells in taken]
         self.lengths = np.array([len(cells) for _, cells in taken], int)
         width = self.lengths.max(initial=0)
         padded = [[*map(str.strip, cells), *[""] * (width - len(cells))] for _, cells in taken]

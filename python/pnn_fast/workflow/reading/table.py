@@ -17,7 +17,7 @@ from pnn_fast.workflow.reading.groups import Key, find_keys, read_groups
 from pnn_fast.workflow.reading.labels import read_labels
 from pnn_fast.workflow.reading.options import ReadOptions, Schema, Source, Task
 from pnn_fast.workflow.reading.roles import assign_roles, find_target
-from pnn_fast.workflow.reading.rows import read_cases, select
+from pnn_fast.workflow.reading.rows import read_cases
 from pnn_fast.workflow.reading.text import (
     counted,
     listed,
@@ -180,7 +180,8 @@ def read_table(
             "it from. If they were not told apart, pass --delimiter."
         )
     notes = list(file.notes)
-    batch, set_aside = read_cases(file)
+    batch = read_cases(file)
+    set_aside = dict(batch.skipped)
     target = find_target(batch, options, schema, notes)
     labels = read_labels(target, options, schema)
     notes += labels.notes
@@ -189,7 +190,7 @@ def read_table(
     for reason, rows in set_aside.items():
         notes.append(f"Set aside {counted(len(rows), 'row')} ({reason}): {rows_named(rows)}.")
 
-    cases = select(batch, labels.present)
+    cases = batch.take(np.flatnonzero(labels.present))
     columns = {name: Column(cases, name, index) for index, name in enumerate(file.columns)}
     roles = assign_roles(columns, target.name, options, schema)
     features = {

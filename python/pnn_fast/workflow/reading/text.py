@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from difflib import get_close_matches
 from typing import TypeAlias
 
@@ -22,6 +22,7 @@ NUMBER_GAPS = TEXT_GAPS | {"none", "missing", ".", "-", "--", "\N{EN DASH}", "\N
 
 _INVISIBLE = re.compile("[\0\N{ZERO WIDTH SPACE}\N{ZERO WIDTH NO-BREAK SPACE}]")
 _WHOLE_NUMBER = re.compile(r"^(-?\d+)[.,]0{1,2}$")
+_CODE = re.compile(r"\+?0{0,20}(\d{1,20})(?:\.(\d{0,20}?)0{0,20})?")
 
 
 def to_text(cells: Cells) -> pa.Array:
@@ -31,6 +32,8 @@ def to_text(cells: Cells) -> pa.Array:
         whole = pc.and_(pc.equal(pc.floor(wide), wide), pc.less(pc.abs(wide), 1e18))
         digits = pc.if_else(whole, wide, None).cast(pa.int64()).cast(pa.string())
         cells = pc.coalesce(digits, cells.cast(pa.string()))
+    elif pa.types.is_boolean(cells.type):  # as a workbook gives them, and pandas writes them
+        cells = pc.if_else(cells, "True", "False")
     text = cells.cast(pa.string()).fill_null("")
     return text.combine_chunks() if isinstance(text, pa.ChunkedArray) else text
 
@@ -58,19 +61,29 @@ def spellings(cells: Cells) -> tuple[list[str], np.ndarray]:
     return list(index), np.array(codes, np.int32)[encoded.indices.to_numpy()]
 
 
-def match_spellings(texts: Iterable[str], known: Sequence[str]) -> list[int]:
+def _resaved(text: str) -> str:
+    """`fold`, and without what another program changes in a code: 01 and TRUE both give 1."""
+    text = fold(text)
+    if code := _CODE.fullmatch(text):
+        return f"{code[1]}.{code[2] or ''}".rstrip(".")
+    return {"true": "1", "false": "0"}.get(text, text)
+
+
+def match_spellings(
+    texts: Iterable[str], known: Sequence[str], plain: Callable[[str], str] = fold
+) -> list[int]:
     """Each text's index in `known`: its own, else that of its only look-alike, else -1."""
     exact = {text: index for index, text in enumerate(known)}
     alike: dict[str, int] = {}
-    for index, key in enumerate(map(fold, known)):
+    for index, key in enumerate(map(plain, known)):
         alike[key] = -1 if key in alike else index
-    return [exact[text] if text in exact else alike.get(fold(text), -1) for text in texts]
+    return [exact[text] if text in exact else alike.get(plain(text), -1) for text in texts]
 
 
 def match_categories(cells: Cells, categories: Sequence[str], na: Iterable[str] = ()) -> np.ndarray:
     """Each cell's index in `categories`, or -1 for a gap or a category that is not there."""
     texts, codes = spellings(cells)
-    matches = np.array(match_spellings(texts, categories), np.int32)
+    matches = np.array(match_spellings(texts, categories, _resaved), np.int32)
     gaps = gap_words(TEXT_GAPS, na) - {name.lower() for name in categories if name}
     matches[[index for index, text in enumerate(texts) if text.lower() in gaps]] = -1
     return matches[codes]

@@ -132,6 +132,10 @@ class SheetPiece:
         texts = (cell for _, cells in self.rows for cell in cells if isinstance(cell, str))
         return len(self.rows), sum(map(len, texts))
 
+    @property
+    def has_foot(self) -> bool:
+        return self.progress == 1
+
     def batches(
         self, columns: Sequence[str] | None = None, numbers: Collection[str] = ()
     ) -> Iterator[Batch]:
