@@ -22,9 +22,9 @@ from benches.harness import ROOT, duration, peak_megabytes, publish, race
 from benches.rivals import SMALL_SUITE, small_folds
 from pnn_fast import load_model, save_model
 from pnn_fast.workflow import score_files
-from pnn_fast.workflow.model import TableModel
-from pnn_fast.workflow.parallel import Threads, limited
-from pnn_fast.workflow.scorer import UNUSUAL
+from pnn_fast.workflow.batch.parallel import Threads, limited
+from pnn_fast.workflow.table_model.model import TableModel
+from pnn_fast.workflow.table_model.scorer import UNUSUAL
 
 COLUMNS = [f"x{column}" for column in range(20)]
 FORMATS = {"Parquet": ".parquet", "CSV": ".csv"}

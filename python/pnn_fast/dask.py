@@ -24,11 +24,11 @@ except ModuleNotFoundError as error:
     ) from error
 
 from pnn_fast.functions.threads import thread_count
-from pnn_fast.workflow import scoring
+from pnn_fast.workflow.batch import scoring
+from pnn_fast.workflow.batch.parallel import Job, Results, in_order, run_limited
+from pnn_fast.workflow.batch.plain import loaded, scorer_of
 from pnn_fast.workflow.errors import UserError
-from pnn_fast.workflow.parallel import Job, Results, in_order, run_limited
-from pnn_fast.workflow.plain import loaded, scorer_of
-from pnn_fast.workflow.scorer import Scorer
+from pnn_fast.workflow.table_model.scorer import Scorer
 
 __all__ = ["predict", "score_files"]
 

@@ -13,7 +13,7 @@ from sklearn.pipeline import make_pipeline
 
 import pnn_fast as pf
 from pnn_fast.workflow.decisions import Thresholds
-from pnn_fast.workflow.model import TableModel
+from pnn_fast.workflow.table_model.model import TableModel
 
 FOLDER = Path(__file__).with_name("format_1_files")
 

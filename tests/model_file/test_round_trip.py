@@ -20,7 +20,7 @@ from pnn_fast.model_file import ModelFileError, load_model, save_model
 from pnn_fast.model_file.steps import STEPS, step_class
 from pnn_fast.schemes import SCHEMES
 from pnn_fast.workflow.decisions import Thresholds
-from pnn_fast.workflow.model import TableModel
+from pnn_fast.workflow.table_model.model import TableModel
 from tests.model_file.tampering import saved
 
 # Short training is enough here, and some published settings stop early by design.

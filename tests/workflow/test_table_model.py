@@ -6,8 +6,8 @@ from sklearn.model_selection import cross_val_score
 
 from pnn_fast.workflow.decisions import Thresholds
 from pnn_fast.workflow.errors import UserError
-from pnn_fast.workflow.model import TableModel
 from pnn_fast.workflow.reading import Upload, read_table
+from pnn_fast.workflow.table_model.model import TableModel
 
 
 def cases(n, seed=0):

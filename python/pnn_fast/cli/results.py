@@ -14,7 +14,7 @@ from pnn_fast.workflow.reading.text import counted
 
 if TYPE_CHECKING:
     from pnn_fast.workflow import Comparison, Sweep, TableModel
-    from pnn_fast.workflow.scoring import Summary
+    from pnn_fast.workflow.batch.scoring import Summary
 
 
 def show_table(table: Table, *, as_json: bool) -> None:

@@ -1,6 +1,5 @@
 """`PolynomialFeatures`, with the expansion in Rust."""
 
-from numbers import Integral
 from typing import Any
 
 import numpy as np
@@ -32,7 +31,7 @@ class ItoFeatures(PolynomialFeatures):
         # The core checks the values as it reads them.
         floats = [np.float64, np.float32]
         X = validate_data(self, X, reset=False, dtype=floats, ensure_all_finite=False)
-        lowest, highest = (0, self.degree) if isinstance(self.degree, Integral) else self.degree
+        lowest, highest = self.degree if np.ndim(self.degree) else (0, self.degree)
         terms = ito_expand(
             X, highest, include_bias=self.include_bias, interaction_only=self.interaction_only
         )

@@ -122,7 +122,7 @@ def class_factors(priors: str | ArrayLike, class_weights: Floats) -> Floats:
     present = class_weights > 0
     factors = np.divide(shares, class_weights, out=np.zeros(class_weights.shape), where=present)
     if not factors.any(axis=-1).all():
-        raise ValueError(f"priors must be above zero for a class that has rows, got {priors}.")
+        raise ValueError(f"priors must be above zero for a class that has rows, got {priors!r}.")
     return factors
 
 

@@ -181,7 +181,8 @@ class _Problem:
         )
 
     def class_weights(self) -> Floats:
-        return np.bincount(self.classes, self.weights / self.weights.max(), self.n_classes)
+        shares = self.weights / self.weights.max()
+        return np.bincount(self.classes, shares, self.n_classes).astype(np.float64)
 
     def class_weights_without(self, groups: Codes) -> Floats:
         """By group and class. Summed from both sides, since subtracting could cancel."""

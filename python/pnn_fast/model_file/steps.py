@@ -41,10 +41,10 @@ STEPS = {
     "forest-regression": "pnn_fast.model_file.stand_ins:StoredForestRegressor",
     "svc": "pnn_fast.model_file.stand_ins:StoredSVC",
     # These need the cli extra.
-    "column-profile": "pnn_fast.workflow.column_checks:ColumnProfile",
-    "novelty": "pnn_fast.workflow.novelty:Novelty",
+    "column-profile": "pnn_fast.workflow.table_model.column_checks:ColumnProfile",
+    "novelty": "pnn_fast.workflow.table_model.novelty:Novelty",
     "schema": "pnn_fast.workflow.reading.options:Schema",
-    "table-model": "pnn_fast.workflow.model:TableModel",
+    "table-model": "pnn_fast.workflow.table_model.model:TableModel",
     "thresholds": "pnn_fast.workflow.decisions:Thresholds",
 }
 """A step's name is part of the format, wherever its class may move. Each is imported on demand."""

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from difflib import get_close_matches
+from numbers import Real
 from typing import Any
 
 from sklearn.base import BaseEstimator
@@ -78,7 +79,11 @@ def make_scheme(name: str, *, published: bool = False, **params: Any) -> BaseEst
         if key not in paths:
             short = [known for known in (*scheme.menus, *paths) if "__" not in known]
             raise ValueError(f"The scheme {name!r} has no parameter {key!r}. {_hint(key, short)}")
-        model.set_params(**dict.fromkeys(paths[key], value))
+        for path in paths[key]:
+            if alpha := _alpha_for(model, path):
+                model.set_params(**{alpha: _reciprocal(value)})
+            else:
+                model.set_params(**{path: value})
     return model
 
 
@@ -92,8 +97,11 @@ def find_scheme(name: str) -> Scheme:
 def scheme_parameters(model: BaseEstimator) -> dict[str, Any]:
     """The short names that `make_scheme` takes for this model's steps, with their values."""
     values = model.get_params()
-    paths = _parameter_paths(model)
-    return {key: values[first] for key, (first, *_) in paths.items() if "__" not in key}
+    firsts = {key: paths[0] for key, paths in _parameter_paths(model).items() if "__" not in key}
+    return {
+        key: 1 / values[alpha] if (alpha := _alpha_for(model, path)) else values[path]
+        for key, path in firsts.items()
+    }
 
 
 def _parameter_paths(model: BaseEstimator) -> dict[str, list[str]]:
@@ -108,6 +116,18 @@ def _parameter_paths(model: BaseEstimator) -> dict[str, list[str]]:
                 paths.setdefault(short, []).append(prefix + key)
             paths.setdefault(prefix + key, [prefix + key])
     return paths
+
+
+def _alpha_for(model: BaseEstimator, path: str) -> str | None:
+    """The key that replaces a C: from scikit-learn 1.10, logistic regression takes alpha = 1/C."""
+    alpha = path.removesuffix("C") + "alpha"
+    return alpha if path.endswith("C") and alpha in model.get_params() else None
+
+
+def _reciprocal(C: object) -> float:
+    if not (isinstance(C, Real) and float(C) > 0):
+        raise ValueError(f"C must be a number above zero, got {C!r}.")
+    return 1 / float(C)
 
 
 def _hint(typed: object, known: Iterable[str]) -> str:

@@ -1,8 +1,8 @@
+from pnn_fast.workflow.batch.scoring import score_files as score_files
 from pnn_fast.workflow.comparison import Comparison as Comparison
 from pnn_fast.workflow.comparison import compare as compare
 from pnn_fast.workflow.errors import UserError as UserError
 from pnn_fast.workflow.importances import importance as importance
-from pnn_fast.workflow.model import TableModel as TableModel
 from pnn_fast.workflow.plan import Plan as Plan
 from pnn_fast.workflow.plan import command_line as command_line
 from pnn_fast.workflow.reading import ReadOptions as ReadOptions
@@ -11,9 +11,9 @@ from pnn_fast.workflow.reading import Upload as Upload
 from pnn_fast.workflow.reading import read_table as read_table
 from pnn_fast.workflow.reports import report as report
 from pnn_fast.workflow.reports import sweep_report as sweep_report
-from pnn_fast.workflow.scoring import score_files as score_files
 from pnn_fast.workflow.sweeping import Sweep as Sweep
 from pnn_fast.workflow.sweeping import sweep as sweep
+from pnn_fast.workflow.table_model.model import TableModel as TableModel
 from pnn_fast.workflow.training import final_model as final_model
 from pnn_fast.workflow.training import train as train
 from pnn_fast.workflow.wording import verdict as verdict

@@ -21,10 +21,10 @@ from pnn_fast.workflow import notices, plots, wording
 from pnn_fast.workflow.comparison import Comparison
 from pnn_fast.workflow.importances import MAX_COLUMNS, importance
 from pnn_fast.workflow.metrics import TITLES
-from pnn_fast.workflow.model import TableModel
 from pnn_fast.workflow.progress import Progress, silent, within
 from pnn_fast.workflow.reading import Source, Table, Upload
 from pnn_fast.workflow.sweeping import Sweep, sweep
+from pnn_fast.workflow.table_model.model import TableModel
 
 _SOFTWARE = f"pnn-fast {__version__}, scikit-learn {sklearn.__version__}, NumPy {np.__version__}"
 

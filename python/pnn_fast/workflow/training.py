@@ -4,10 +4,10 @@ from dataclasses import replace
 
 from pnn_fast.workflow.comparison import Comparison, compare
 from pnn_fast.workflow.decisions import Thresholds, choose_thresholds
-from pnn_fast.workflow.model import TableModel
 from pnn_fast.workflow.plan import SHORT_LISTS, Plan
 from pnn_fast.workflow.progress import Progress, silent, within
 from pnn_fast.workflow.reading import Table
+from pnn_fast.workflow.table_model.model import TableModel
 from pnn_fast.workflow.trials import fitted
 
 

@@ -12,11 +12,12 @@ from typing import Any, Literal
 import numpy as np
 
 from pnn_fast.atomic import replacing
+from pnn_fast.workflow.batch.folders import check_not_replaced, find_sources, size_of
+from pnn_fast.workflow.batch.job import Job, Part, Result
+from pnn_fast.workflow.batch.parallel import Runner, Threads
+from pnn_fast.workflow.batch.plain import loaded, names_its_columns, scorer_of
+from pnn_fast.workflow.batch.writing import Block, format_of
 from pnn_fast.workflow.errors import UserError
-from pnn_fast.workflow.folders import check_not_replaced, find_sources, size_of
-from pnn_fast.workflow.job import Job, Part, Result
-from pnn_fast.workflow.parallel import Runner, Threads
-from pnn_fast.workflow.plain import loaded, names_its_columns, scorer_of
 from pnn_fast.workflow.reading import (
     ReadOptions,
     Source,
@@ -25,8 +26,7 @@ from pnn_fast.workflow.reading import (
     open_table,
 )
 from pnn_fast.workflow.reading.text import counted
-from pnn_fast.workflow.scorer import Scorer, Tally
-from pnn_fast.workflow.writing import Block, format_of
+from pnn_fast.workflow.table_model.scorer import Scorer, Tally
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,1 @@
+"""Streaming files of any size through a model, into one output file."""
