@@ -12,8 +12,8 @@ pub enum Error {
     #[error("{name} must be {requirement}, got {found}.")]
     Invalid { name: &'static str, requirement: &'static str, found: String },
     #[error(
-        "The kernel's exponent overflows float64 for row {row}: \
-         sigma is too small for values this far apart."
+        "The kernel's exponent overflows float64 for row {row}: it is too many widths from a \
+         training row. Raise sigma, or look for a wild value in that row or the training data."
     )]
     Overflow { row: usize },
     #[error("Could not allocate {bytes} bytes for the patterns.")]
