@@ -8,7 +8,7 @@ from sklearn.base import BaseEstimator, OneToOneFeatureMixin, TransformerMixin
 from sklearn.utils import Tags
 
 from pnn_fast.estimators.scaling import CLIP, ColumnScaling
-from pnn_fast.estimators.validation import finite_query_rows, training_rows
+from pnn_fast.estimators.validation import all_or_nothing, finite_query_rows, training_rows
 from pnn_fast.functions.checks import Floats
 
 
@@ -28,6 +28,7 @@ class ColumnScaler(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         self.scaling = scaling
         self.keep_gaps = keep_gaps
 
+    @all_or_nothing
     def fit(self, X: ArrayLike, y: object = None) -> Self:
         """Measure the columns of X, of shape (n_samples, n_features)."""
         if self.scaling not in ("standard", "minmax"):

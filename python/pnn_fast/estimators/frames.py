@@ -12,7 +12,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from pnn_fast.estimators import columns
 from pnn_fast.estimators.columns import GAP, Column
-from pnn_fast.estimators.validation import check_finite
+from pnn_fast.estimators.validation import all_or_nothing, check_finite
 from pnn_fast.functions.checks import Codes, Floats, densified
 from pnn_fast.functions.memory import check_fits
 
@@ -47,6 +47,7 @@ class FrameEncoder(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
     [[1.5, 0.0, 0.0, 1.0], [nan, 0.0, 1.0, 0.0], [3.0, 1.0, 0.0, 0.0]]
     """
 
+    @all_or_nothing
     def fit(self, X: Any, y: object = None) -> Self:
         """Find each column's kind and categories; `X` is (n_samples, n_features)."""
         found = [_survey(column) for column in _columns(self._table(X, reset=True))]

@@ -8,11 +8,11 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils import Tags
 
 from pnn_fast.estimators.calibration import fit_temperature, tempered_proba, top_class
-from pnn_fast.estimators.ito_svc import ItoSVC, one_column_for_two
+from pnn_fast.estimators.ito_svc import ItoSVC, finite, one_column_for_two
 from pnn_fast.estimators.kernel.transformer import PNNTransformer
 from pnn_fast.estimators.scaling import CLIP, ColumnScaling
 from pnn_fast.estimators.solver.expansion import blocks
-from pnn_fast.estimators.validation import check_finite, query_rows, training_data
+from pnn_fast.estimators.validation import all_or_nothing, check_finite, query_rows, training_data
 from pnn_fast.functions.checks import Floats, as_weights, encoded
 from pnn_fast.functions.threads import thread_count
 
@@ -107,6 +107,7 @@ class PNNSVMClassifier(ClassifierMixin, BaseEstimator):
         self.n_threads = n_threads
         self.random_state = random_state
 
+    @all_or_nothing
     def fit(
         self,
         X: ArrayLike,
@@ -208,7 +209,7 @@ class PNNSVMClassifier(ClassifierMixin, BaseEstimator):
         except ValueError:
             check_finite(self, rows, gaps=True)  # The core knows the column, but not its name.
             raise
-        return one_column_for_two(scores), log_totals
+        return one_column_for_two(finite(scores)), log_totals
 
     def _in_two_passes(self, rows: Floats, threads: int) -> tuple[Floats, Floats]:
         """For data so wide that the SVM keeps support vectors in place of a polynomial."""

@@ -22,7 +22,7 @@ from pnn_fast.estimators.solver.expansion import (
 )
 from pnn_fast.estimators.solver.one_vs_rest import OneVsRest, check_size
 from pnn_fast.estimators.solver.selection import HIGHER_CS, make_folds, select
-from pnn_fast.estimators.validation import check_finite, query_rows, training_data
+from pnn_fast.estimators.validation import all_or_nothing, check_finite, query_rows, training_data
 from pnn_fast.functions.checks import Codes, Floats, as_weights, encoded
 from pnn_fast.functions.threads import thread_count
 
@@ -110,6 +110,7 @@ class ItoSVC(ClassifierMixin, BaseEstimator):
         self.n_threads = n_threads
         self.random_state = random_state
 
+    @all_or_nothing
     def fit(
         self,
         X: ArrayLike,
@@ -142,7 +143,7 @@ class ItoSVC(ClassifierMixin, BaseEstimator):
             scores = self._polynomial_scores(rows)
         else:
             scores = self._support_scores(rows, self.support_vectors_)
-        return one_column_for_two(scores)
+        return one_column_for_two(finite(scores))
 
     def predict(self, X: ArrayLike) -> NDArray[Any]:
         """The class with the highest score for each row, shape (n_samples,)."""
@@ -204,7 +205,7 @@ class ItoSVC(ClassifierMixin, BaseEstimator):
                 f"The SVM did not converge (step {self.n_iter_} of max_iter={self.max_iter}). "
                 "Scale the columns, lower C or raise max_iter.",
                 ConvergenceWarning,
-                stacklevel=3,
+                stacklevel=4,
             )
         weights = weights * class_weights[classes]
         return HeldOut(
@@ -269,6 +270,16 @@ class ItoSVC(ClassifierMixin, BaseEstimator):
 def one_column_for_two(scores: Floats) -> Floats:
     """(m, T) scores in the shape of a `decision_function`."""
     return scores[:, 0] if scores.shape[1] == 1 else scores
+
+
+def finite(scores: Floats) -> Floats:
+    """The scores, unless one overflowed: it would tie with others, and any class might win."""
+    if not (fits := np.isfinite(scores)).all():
+        raise ValueError(
+            f"X has values so large in row {fits.all(axis=1).argmin()} that its scores overflow "
+            f"{scores.dtype}. If they stand for missing values, replace them."
+        )
+    return scores
 
 
 def _is_positive(value: object) -> bool:

@@ -1,6 +1,8 @@
 """Input checks that all estimators share: scikit-learn's, with errors that name the column."""
 
-from typing import Any
+from collections.abc import Callable
+from functools import wraps
+from typing import Any, TypeVar, cast
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -8,9 +10,29 @@ from sklearn.base import BaseEstimator, is_classifier
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_array, check_is_fitted, check_X_y, validate_data
 
-from pnn_fast.functions.checks import Floats, densified
+from pnn_fast.functions.checks import Floats, as_labels, densified, without_na
 
 _FLOATS = (np.dtype(np.float64), np.dtype(np.float32))
+
+Fit = TypeVar("Fit", bound=Callable[..., Any])
+
+
+def all_or_nothing(fit: Fit) -> Fit:
+    """Have a `fit` that fails or is interrupted leave the estimator as it was.
+
+    The columns are recorded first, so the old model would otherwise answer under the new names.
+    """
+
+    @wraps(fit)
+    def guarded(self: BaseEstimator, *args: Any, **kwargs: Any) -> Any:
+        before = vars(self).copy()
+        try:
+            return fit(self, *args, **kwargs)
+        except BaseException:
+            self.__dict__ = before
+            raise
+
+    return cast(Fit, guarded)
 
 
 def training_rows(
@@ -45,6 +67,7 @@ def training_data(
     rows = training_rows(estimator, X, gaps=gaps, reset=reset)
     labels = is_classifier(estimator) if labels is None else labels
     try:
+        y = as_labels(y) if labels else y
         _, targets = check_X_y(rows[:, :1], y, ensure_all_finite=False, multi_output=not labels)
         if labels:
             check_classification_targets(targets)
@@ -102,6 +125,8 @@ def _converted(estimator: BaseEstimator, X: Any, reset: bool) -> Floats:
     X = densified(X)
     if isinstance(X, np.ndarray) and not X.dtype.isnative:
         X = X.astype(X.dtype.newbyteorder("="))
+    if hasattr(X, "iloc") and np.any(X.dtypes == np.dtype(object)):
+        X = without_na(X)
     try:
         rows = validate_data(estimator, X, reset=reset, dtype=_FLOATS, ensure_all_finite=False)
     except (TypeError, ValueError, OverflowError) as error:
@@ -113,8 +138,7 @@ def _converted(estimator: BaseEstimator, X: Any, reset: bool) -> Floats:
 def _check_columns_are_numbers(estimator: BaseEstimator, X: Any, cause: Exception) -> None:
     if "Complex" in str(cause) or "feature names" in str(cause):
         return
-    # A missing value in one of pandas' nullable columns is a gap, but `float` refuses it.
-    cells = X.to_numpy(object, na_value=np.nan) if hasattr(X, "iloc") else np.asarray(X, object)
+    cells = np.asarray(without_na(X), object)
     for column, values in enumerate(cells.T if cells.ndim == 2 else ()):
         try:
             values.astype(float)

@@ -1,5 +1,6 @@
 """Argument checks shared by the functions and the estimators."""
 
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -25,12 +26,21 @@ def densified(X: Any, name: str = "X") -> Any:
     return X.toarray()
 
 
+def without_na(values: Any) -> Any:
+    """A pandas frame of objects with NaN for `pd.NA`, which `float` refuses; or `values` as is."""
+    if not hasattr(values, "iloc"):
+        return values
+    return values.astype(object).where(values.notna(), np.nan)
+
+
 def as_floats(values: ArrayLike, name: str) -> Floats:
     """An aligned float32 or float64 array, copied only if it is neither."""
     try:
         array = np.asarray(values)
         if array.dtype.kind not in "biufO":
             raise TypeError(f"its dtype is {array.dtype}")
+        if array.dtype.kind == "O":
+            array = np.asarray(without_na(values))
         single = array.dtype.kind == "f" and array.dtype.itemsize == 4
         array = array.astype(np.float32 if single else np.float64, copy=False)
     except (TypeError, ValueError, OverflowError) as error:
@@ -46,6 +56,20 @@ def as_matrix(values: ArrayLike, name: str) -> Floats:
             f"{name} must be 2-D, with at least one row and one column, got shape {matrix.shape}."
         )
     return matrix
+
+
+def check_same_columns(**tables: Any) -> None:
+    """Refuse two matrices, given by argument name, whose columns differ in number or in names."""
+    (first, left), (second, right) = tables.items()
+    if (found := np.shape(left)[1]) != (wanted := np.shape(right)[1]):
+        raise ValueError(f"{first} has {found} columns but {second} has {wanted}.")
+    names = zip(getattr(left, "columns", ()), getattr(right, "columns", ()), strict=False)
+    for position, (one, other) in enumerate(names):
+        if isinstance(one, str) and isinstance(other, str) and one != other:
+            raise ValueError(
+                f"Column {position} is {one!r} in {first} but {other!r} in {second}: "
+                "pass the same columns, in the same order."
+            )
 
 
 def as_widths(sigma: ArrayLike, n_columns: int) -> Floats:
@@ -84,9 +108,22 @@ def as_weights(sample_weight: ArrayLike | None, n_rows: int) -> Floats:
     return weights
 
 
+def as_labels(values: ArrayLike) -> NDArray[Any]:
+    """Labels (or groups) as an array in which numbers are numbers, and only text is text."""
+    array = np.asarray(values)
+    if array.dtype.kind == "T" or (array.dtype.kind == "U" and isinstance(values, list | tuple)):
+        # NumPy spells out whatever stands among text, and would make a class of "nan".
+        cells = np.asarray(values, object)
+        is_text = array.dtype.kind == "U" and all(isinstance(cell, str) for cell in cells.flat)
+        return array if is_text else cells
+    if array.dtype.kind == "O" and all(isinstance(cell, Real | np.bool_) for cell in array.flat):
+        return np.array(array.tolist())
+    return array
+
+
 def encoded(values: ArrayLike, n_rows: int, name: str) -> tuple[NDArray[Any], Codes]:
     """The sorted distinct labels (or groups), and each row's position among them."""
-    array = np.asarray(values)
+    array = as_labels(values)
     _check_one_per_row(array, n_rows, name)
     try:
         distinct, codes = np.unique(array, return_inverse=True)
@@ -120,7 +157,13 @@ def class_factors(priors: str | ArrayLike, class_weights: Floats) -> Floats:
         if not (np.isfinite(shares) & (shares >= 0)).all():
             raise ValueError(f"priors must be finite and not negative, got {shares}.")
     present = class_weights > 0
-    factors = np.divide(shares, class_weights, out=np.zeros(class_weights.shape), where=present)
+    with np.errstate(over="ignore", invalid="ignore"):
+        factors = np.divide(shares, class_weights, out=np.zeros(class_weights.shape), where=present)
+    if not (np.isfinite(factors) & np.isfinite(class_weights)).all():
+        raise ValueError(
+            "A class's total sample_weight, or its prior over that total, overflows float64: "
+            "bring sample_weight and priors nearer to 1."
+        )
     if not factors.any(axis=-1).all():
         raise ValueError(f"priors must be above zero for a class that has rows, got {priors!r}.")
     return factors

@@ -11,6 +11,7 @@ from pnn_fast.functions.checks import (
     as_matrix,
     as_weights,
     as_widths,
+    check_same_columns,
     class_factors,
     encoded,
 )
@@ -159,10 +160,7 @@ class _Problem:
         sample_weight: ArrayLike | None,
     ) -> None:
         rows, self.patterns = as_matrix(queries, "queries"), as_matrix(patterns, "patterns")
-        if rows.shape[1] != self.patterns.shape[1]:
-            raise ValueError(
-                f"queries has {rows.shape[1]} columns but patterns has {self.patterns.shape[1]}."
-            )
+        check_same_columns(queries=queries, patterns=patterns)
         self.queries = rows.astype(np.result_type(rows, self.patterns), copy=False)
         distinct, self.classes = encoded(labels, len(self.patterns), "labels")
         self.n_classes = len(distinct)

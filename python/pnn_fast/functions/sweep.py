@@ -7,7 +7,15 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from pnn_fast._pnn_fast import PatternSet
-from pnn_fast.functions.checks import Codes, Floats, as_floats, as_matrix, class_factors, encoded
+from pnn_fast.functions.checks import (
+    Codes,
+    Floats,
+    as_floats,
+    as_matrix,
+    check_same_columns,
+    class_factors,
+    encoded,
+)
 from pnn_fast.functions.threads import thread_count
 
 _PRIORS = ("uniform", "empirical")
@@ -77,6 +85,7 @@ def sigma_sweep(
         raise ValueError("groups are for leave-one-out: with X_test, keep them apart in the split.")
     else:
         queries, units = as_matrix(X_test, "X_test"), None
+        check_same_columns(X_test=X_test, X=X)
         labels, truth = _test_codes(classes, y_test, len(queries))
     positive = _positive_class(labels, average, pos_label)
 

@@ -18,7 +18,7 @@ from pnn_fast.estimators.frames import FrameEncoder
 from pnn_fast.estimators.kernel.cases import Cases
 from pnn_fast.estimators.kernel.model import group_codes
 from pnn_fast.estimators.scaling import ColumnScaling
-from pnn_fast.estimators.validation import training_data
+from pnn_fast.estimators.validation import all_or_nothing, training_data
 from pnn_fast.functions.checks import Floats, as_weights, encoded
 from pnn_fast.functions.threads import thread_count
 
@@ -77,6 +77,7 @@ class AutoClassifier(ClassifierMixin, BaseEstimator):
         self.n_threads = n_threads
         self.random_state = random_state
 
+    @all_or_nothing
     def fit(
         self,
         X: Any,
@@ -105,6 +106,7 @@ class AutoClassifier(ClassifierMixin, BaseEstimator):
         validate_data(self, X, skip_check_array=True)
         names, classes = encoded(labels, len(rows), "y")
         weights = as_weights(sample_weight, len(rows))
+        weights /= weights.max()
         cases = Cases(rows, weights, classes, len(names), groups=group_codes(groups, len(rows)))
         cases = self._shuffled(cases[weights > 0]).head(MAX_PATTERNS)
         cases = replace(cases, rows=encoder.expand(cases.rows))

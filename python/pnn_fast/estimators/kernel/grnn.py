@@ -9,7 +9,7 @@ from sklearn.base import MultiOutputMixin, RegressorMixin
 from pnn_fast._pnn_fast import PatternSet
 from pnn_fast.estimators.kernel.cases import Cases
 from pnn_fast.estimators.kernel.model import KernelModel, group_codes
-from pnn_fast.estimators.validation import query_rows, training_data
+from pnn_fast.estimators.validation import all_or_nothing, query_rows, training_data
 from pnn_fast.functions.checks import Floats, as_weights
 
 
@@ -52,6 +52,7 @@ class GRNNRegressor(MultiOutputMixin, RegressorMixin, KernelModel):
         self.n_threads = n_threads
         self.random_state = random_state
 
+    @all_or_nothing
     def fit(
         self,
         X: ArrayLike,

@@ -1,5 +1,6 @@
 """The probabilistic neural network."""
 
+from dataclasses import replace
 from numbers import Integral
 from typing import Any, Self
 
@@ -10,8 +11,9 @@ from sklearn.base import ClassifierMixin
 from pnn_fast._pnn_fast import PatternSet
 from pnn_fast.estimators.kernel.cases import Cases
 from pnn_fast.estimators.kernel.model import KernelModel, Search, group_codes
-from pnn_fast.estimators.validation import query_rows, training_data
-from pnn_fast.functions.checks import Codes, Floats, as_weights, class_factors, encoded
+from pnn_fast.estimators.scaling import ColumnScaling
+from pnn_fast.estimators.validation import all_or_nothing, query_rows, training_data
+from pnn_fast.functions.checks import Codes, Floats, as_weights, as_widths, class_factors, encoded
 
 
 class BasePNN(KernelModel):
@@ -103,6 +105,7 @@ class PNNClassifier(ClassifierMixin, BasePNN):
         self.n_threads = n_threads
         self.random_state = random_state
 
+    @all_or_nothing
     def fit(
         self,
         X: ArrayLike,
@@ -131,6 +134,7 @@ class PNNClassifier(ClassifierMixin, BasePNN):
         self.group_names_: list[Any] = []
         return self
 
+    @all_or_nothing
     def partial_fit(
         self,
         X: ArrayLike,
@@ -180,7 +184,10 @@ class PNNClassifier(ClassifierMixin, BasePNN):
         else:
             factors = class_factors(self.priors, cases.class_weights())
             self._check_parameters(cases)
-            self._keep(cases, self.sigma_)
+            if np.isnan(cases.rows).any():
+                cases = replace(cases, fill=ColumnScaling.of(cases.rows, cases.weights).median)
+            widths = self.sigma_ if isinstance(self.sigma, str) else self.sigma
+            self._keep(cases, as_widths(widths, rows.shape[1]))
             self.class_factors_ = factors
         self.pattern_rows_ = sources[self.pattern_rows_]
         self.n_samples_seen_ = seen
@@ -249,6 +256,8 @@ def _stream_classes(given: ArrayLike | None, known: NDArray[Any] | None) -> NDAr
         if known is None:
             raise ValueError("classes must be passed in the first call to partial_fit.")
         return known
+    if np.ndim(given) != 1:
+        raise ValueError(f"classes must be a list or 1-D array of labels, got {given!r}.")
     names, _ = encoded(given, np.size(given), "classes")
     if known is not None and not np.array_equal(names, known):
         raise ValueError(f"classes is {names.tolist()} but was {known.tolist()} before.")

@@ -17,7 +17,7 @@ from pnn_fast.estimators.kernel.cases import Cases
 from pnn_fast.estimators.kernel.model import Search
 from pnn_fast.estimators.kernel.pnn import BasePNN
 from pnn_fast.estimators.kernel.trial import Trial
-from pnn_fast.estimators.validation import query_rows
+from pnn_fast.estimators.validation import all_or_nothing, query_rows
 from pnn_fast.functions.checks import Codes, Floats
 from pnn_fast.functions.threads import thread_count
 
@@ -82,6 +82,7 @@ class PNNTransformer(OneToOneFeatureMixin, TransformerMixin, BasePNN):
         self.n_threads = n_threads
         self.random_state = random_state
 
+    @all_or_nothing
     def fit(
         self,
         X: ArrayLike,
@@ -94,6 +95,7 @@ class PNNTransformer(OneToOneFeatureMixin, TransformerMixin, BasePNN):
         self._fit_classes(*self._labelled(X, y, sample_weight, groups))
         return self
 
+    @all_or_nothing
     def fit_transform(
         self,
         X: ArrayLike,

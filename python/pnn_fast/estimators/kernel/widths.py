@@ -43,7 +43,7 @@ def tune(study: Study, per_column: bool) -> tuple[Floats, list[Floats]]:
     few = study.cases.head(_LEARNING_PATTERNS)
     logs, cost = search.rescaled([study.trial(few, search.judges)], logs, range(-6, 7, 2))
 
-    if per_column and logs.shape[1] > 1:
+    if per_column and logs.shape[1] > 1 and len(study.folds) > 1:
         # At narrow widths only the nearest pattern votes, and there is no slope to follow.
         start = np.maximum(logs[0], 0)
         learned = np.array([search.learned(few, fold, start) for fold in study.folds])

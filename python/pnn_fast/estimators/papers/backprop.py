@@ -11,7 +11,7 @@ from scipy.special import log_expit, softmax
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils import Tags, check_random_state, check_scalar
 
-from pnn_fast.estimators.validation import finite_query_rows, training_data
+from pnn_fast.estimators.validation import all_or_nothing, finite_query_rows, training_data
 from pnn_fast.functions.checks import Floats, encoded
 
 Layers = list[Floats]
@@ -108,6 +108,7 @@ class BackpropClassifier(ClassifierMixin, BaseEstimator):
         self.tol = tol
         self.random_state = random_state
 
+    @all_or_nothing
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
         """Train on X, of shape (n_samples, n_features)."""
         self._check_parameters()

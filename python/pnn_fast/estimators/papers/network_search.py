@@ -18,7 +18,7 @@ from threadpoolctl import threadpool_limits
 
 from pnn_fast.estimators.folds import deal_folds
 from pnn_fast.estimators.kernel.model import group_codes
-from pnn_fast.estimators.validation import finite_query_rows, training_data
+from pnn_fast.estimators.validation import all_or_nothing, finite_query_rows, training_data
 from pnn_fast.functions.checks import Codes, Floats, encoded
 
 _ACTIVATIONS = {
@@ -101,6 +101,7 @@ class NetworkSearchClassifier(ClassifierMixin, BaseEstimator):
         self.n_jobs = n_jobs
         self.random_state = random_state
 
+    @all_or_nothing
     def fit(self, X: ArrayLike, y: ArrayLike, groups: ArrayLike | None = None) -> Self:
         """Run the search. Rows that share a value in `groups` are held out together."""
         for name, least in (("n_networks", 1), ("n_best", 1), ("max_hidden_units", 2)):

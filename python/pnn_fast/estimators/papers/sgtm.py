@@ -14,7 +14,7 @@ from pnn_fast.estimators.calibration import top_class
 from pnn_fast.estimators.folds import deal_folds
 from pnn_fast.estimators.kernel.model import group_codes
 from pnn_fast.estimators.papers.deflation import centred, deflate
-from pnn_fast.estimators.validation import finite_query_rows, training_data
+from pnn_fast.estimators.validation import all_or_nothing, finite_query_rows, training_data
 from pnn_fast.functions.checks import Codes, Floats, encoded
 
 _N_FOLDS = 5
@@ -128,6 +128,7 @@ class SGTMRegressor(MultiOutputMixin, RegressorMixin, _SGTM):
     (array([2., 3.]), 1.0)
     """
 
+    @all_or_nothing
     def fit(self, X: ArrayLike, y: ArrayLike, groups: ArrayLike | None = None) -> Self:
         """Fit one target or several. Rows that share a value in `groups` are held out together."""
         rows, targets = training_data(self, X, y)
@@ -165,6 +166,7 @@ class SGTMClassifier(ClassifierMixin, _SGTM):
     ['a', 'b']
     """
 
+    @all_or_nothing
     def fit(self, X: ArrayLike, y: ArrayLike, groups: ArrayLike | None = None) -> Self:
         """Fit the labels y. Rows that share a value in `groups` are held out together."""
         rows, labels = training_data(self, X, y)

@@ -15,7 +15,7 @@ from sklearn.feature_selection import SelectorMixin
 from sklearn.utils import Tags, check_scalar
 from sklearn.utils.validation import check_is_fitted
 
-from pnn_fast.estimators.validation import finite_query_rows, training_rows
+from pnn_fast.estimators.validation import all_or_nothing, finite_query_rows, training_rows
 from pnn_fast.functions.checks import Floats
 
 
@@ -44,6 +44,7 @@ class MaxRangeSelector(SelectorMixin, BaseEstimator):
     def __init__(self, segment_length: int = 10) -> None:
         self.segment_length = segment_length
 
+    @all_or_nothing
     def fit(self, X: ArrayLike, y: object = None) -> Self:
         """Choose among the columns of X, of shape (n_samples, n_features)."""
         length = check_scalar(self.segment_length, "segment_length", Integral, min_val=1)
@@ -70,6 +71,7 @@ class _TraceStep(TransformerMixin, BaseEstimator):
     def __init__(self, dt: float = 1.0) -> None:
         self.dt = dt
 
+    @all_or_nothing
     def fit(self, X: ArrayLike, y: object = None) -> Self:
         """Check the traces X, of shape (n_traces, n_instants)."""
         if not (isinstance(self.dt, Real) and 0 < self.dt < np.inf):

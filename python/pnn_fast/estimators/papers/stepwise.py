@@ -12,7 +12,7 @@ from sklearn.utils import Tags, check_random_state, check_scalar, get_tags
 from pnn_fast.estimators.folds import deal_folds
 from pnn_fast.estimators.kernel.model import group_codes
 from pnn_fast.estimators.routing import fit_with_groups
-from pnn_fast.estimators.validation import finite_query_rows, training_data
+from pnn_fast.estimators.validation import all_or_nothing, finite_query_rows, training_data
 from pnn_fast.functions.checks import Codes, Floats, encoded
 
 
@@ -70,6 +70,7 @@ class StepwiseClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
         self.cv = cv
         self.random_state = random_state
 
+    @all_or_nothing
     def fit(self, X: ArrayLike, y: ArrayLike, groups: ArrayLike | None = None) -> Self:
         """Fit the steps. Rows that share a value in `groups` are held out together."""
         check_scalar(self.cv, "cv", Integral, min_val=2)

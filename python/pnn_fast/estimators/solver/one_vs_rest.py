@@ -60,7 +60,8 @@ class OneVsRest:
         if not stiffness < np.sqrt(np.finfo(float).max):
             raise ValueError(
                 f"X holds values up to {np.abs(rows).max():.3g}, too large for degree={degree} "
-                f"and C={largest_C:g}: scale the columns, or lower C."
+                f"and C={largest_C:g} with weights up to {weights.max():.3g}: scale the columns, "
+                "or lower C, sample_weight or class_weight."
             )
         n_rows, n_terms = len(rows), term_count(rows.shape[1], degree)
         self.n_terms = n_terms
