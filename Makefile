@@ -6,7 +6,7 @@ INSTALLED := $(VENV)/installed
 BUILT := $(VENV)/built
 RUST := Cargo.toml Cargo.lock $(shell find rust -name '*.rs' -o -name Cargo.toml)
 
-export VIRTUAL_ENV := $(abspath $(VENV))
+export PATH := $(abspath $(BIN)):$(PATH)
 export PYO3_PYTHON := $(abspath $(BIN)/python)
 
 .PHONY: demo test lint bench wheel
@@ -35,7 +35,7 @@ bench: $(BUILT)
 
 wheel: $(INSTALLED)
 	$(BIN)/pip install --quiet --group wheel
-	PATH="$(VIRTUAL_ENV)/bin:$$PATH" maturin build --release --zig --sdist --out dist
+	$(BIN)/maturin build --release --zig --sdist --out dist
 
 $(INSTALLED): pyproject.toml
 	$(PYTHON) -m venv $(VENV)
@@ -44,5 +44,6 @@ $(INSTALLED): pyproject.toml
 	touch $@
 
 $(BUILT): $(INSTALLED) $(RUST)
-	$(BIN)/maturin develop --release --extras app,dask
+	@echo "Building the Rust core, which takes a few minutes the first time."
+	$(BIN)/pip install --quiet --no-build-isolation --editable ".[app,dask]"
 	touch $@
