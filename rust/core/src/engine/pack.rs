@@ -11,8 +11,8 @@ use crate::{Result, memory};
 
 /// The most slots in a tile: enough to spread the cost of summing across lanes.
 pub const MAX_TILE: usize = 256;
-/// Tiles that may be skipped are smaller, to be more compact.
-const SPATIAL_TILE_BYTES: usize = 512;
+/// Tiles whose boxes are measured are smaller, to be more compact: so many bytes to a column.
+const LEAF_BYTES: usize = 512;
 /// A tile's coordinates stay in the level-2 cache while a batch passes.
 const TILE_BYTES: usize = 128 << 10;
 /// How many tiles' boxes and landmarks are measured at once.
@@ -70,28 +70,29 @@ impl<T: Real> Pack<T> {
     pub fn new(set: &PatternSet, exact: bool) -> Result<Self> {
         let strip = STRIP_VECTORS * dispatch!(set.level, simd => lanes::<T, _>(simd));
         let n_columns = set.columns.len();
-        let longest = if set.spatial { SPATIAL_TILE_BYTES / size_of::<T>() } else { MAX_TILE };
         let cached = TILE_BYTES / (n_columns * size_of::<T>());
-        let tile_len = (longest.min(cached) / strip).max(1) * strip;
+        let whole_strips = |len: usize| (len.min(cached) / strip).max(1) * strip;
+        let leaf = whole_strips(LEAF_BYTES / size_of::<T>());
 
         let n_slots = set.members.iter().map(|rows| rows.len().next_multiple_of(strip)).sum();
         let (mut rows, mut handicaps) = (memory::reserve(n_slots)?, memory::reserve(n_slots)?);
-        let mut tiles = Vec::new();
-        for (class, members) in set.members.iter().enumerate() {
+        let mut classes = Vec::new();
+        for members in &set.members {
             let first = rows.len();
             rows.extend(members);
             if set.spatial {
-                order::arrange(set, &mut rows[first..], tile_len);
+                order::arrange(set, &mut rows[first..], leaf);
             }
             handicaps.extend(rows[first..].iter().map(|&row| T::of(set.handicaps[row])));
             let end = rows.len().next_multiple_of(strip);
             rows.resize(end, rows.last().copied().unwrap_or_default());
             handicaps.resize(end, T::INFINITY);
-            let starts = (first..end).step_by(tile_len);
-            tiles.extend(
-                starts.map(|start| Tile { slots: start..end.min(start + tile_len), class }),
-            );
+            classes.push(first..end);
         }
+        let leaves = cut(&classes, leaf);
+        let members: Vec<_> = leaves.iter().map(|tile| &rows[tile.slots.clone()]).collect();
+        let boxes = set.spatial && order::boxes_pay(set, &members);
+        let tiles = if boxes { leaves } else { cut(&classes, whole_strips(MAX_TILE)) };
 
         let mut patterns = Strips::new(handicaps, strip, n_columns)?;
         let mut scaled = vec![0.0; n_columns];
@@ -107,10 +108,7 @@ impl<T: Real> Pack<T> {
         }
         let groups: Vec<_> = rows.iter().filter_map(|&row| set.groups.get(row).copied()).collect();
         let target = |t| rows.iter().map(move |&row| T::of(set.values[row * set.n_values + t]));
-        let summary = set.spatial.then(|| {
-            let members: Vec<_> = tiles.iter().map(|tile| &rows[tile.slots.clone()]).collect();
-            Summary::new(&patterns, &tiles, &groups, order::boxes_pay(set, &members))
-        });
+        let summary = set.spatial.then(|| Summary::new(&patterns, &tiles, &groups, boxes));
         Ok(Self {
             suits_dot: set.kernel == Kernel::Gaussian && 5 * n_central > 4 * rows.len(),
             kernel: set.kernel,
@@ -125,6 +123,15 @@ impl<T: Real> Pack<T> {
             groups,
         })
     }
+}
+
+/// Cuts each class's slots into tiles of at most `len`.
+fn cut(classes: &[Range<usize>], len: usize) -> Vec<Tile> {
+    let tiles = classes.iter().enumerate().flat_map(|(class, slots)| {
+        let starts = slots.clone().step_by(len);
+        starts.map(move |start| Tile { slots: start..slots.end.min(start + len), class })
+    });
+    tiles.collect()
 }
 
 impl<T: Real> Strips<T> {
