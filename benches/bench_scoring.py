@@ -120,14 +120,14 @@ def slowest_sigma(n_patterns: int, n_columns: int) -> float:
 
 
 def details() -> None:
-    queries, X, y = random_problem(4000, 20_000, 20)
+    queries, X, y = random_problem(20_000, 20_000, 20)
     models = [PNNClassifier(20**0.5, n_threads=n).fit(X, y) for n in (2, 1)]
     package = PNN(bandwidth=10**0.5, normalize=False).fit(X, y)
     # It counts each class's share twice, as a prior and in its sum.
     squared = PNNClassifier(20**0.5, priors=np.bincount(y) ** 2).fit(X, y)
     assert_allclose(package.predict_proba(queries[:50]), squared.predict_proba(queries[:50]), 1e-6)
     two, one, theirs = race(
-        *(partial(model.predict_proba, queries) for model in (*models, package)), seconds=8
+        *(partial(model.predict_proba, queries) for model in (*models, package)), seconds=12
     )
 
     query, X, y = random_problem(1, 1_000_000, 20)
