@@ -163,7 +163,7 @@ def defaults_row(name, X, y, X_test, y_test, rival_name, rival_time, rival):
 def with_mean(rows):
     """The rows, with the geometric mean of each ratio over the real tables."""
     ratios = [key for key in rows[0] if key.endswith("times faster")]
-    if real := [row for row in rows if row["table"] in TABLES]:
+    if ratios and (real := [row for row in rows if row["table"] in TABLES]):
         mean = {key: geometric_mean(row[key] for row in real) for key in ratios}
         rows = [*real, {"table": "geometric mean", **mean}, *rows[len(real) :]]
     return [row | {key: f"{row[key]:.1f}" for key in ratios} for row in rows]
