@@ -12,7 +12,13 @@ from pnn_fast.estimators.ito_svc import ItoSVC, finite, one_column_for_two
 from pnn_fast.estimators.kernel.transformer import PNNTransformer
 from pnn_fast.estimators.scaling import CLIP, ColumnScaling
 from pnn_fast.estimators.solver.expansion import blocks
-from pnn_fast.estimators.validation import all_or_nothing, check_finite, query_rows, training_data
+from pnn_fast.estimators.validation import (
+    all_or_nothing,
+    check_finite,
+    naming_columns,
+    query_rows,
+    training_data,
+)
 from pnn_fast.functions.checks import Floats, as_weights, encoded
 from pnn_fast.functions.threads import thread_count
 
@@ -195,7 +201,7 @@ class PNNSVMClassifier(ClassifierMixin, BaseEstimator):
         pnn, threads = self.pnn_, thread_count(self.n_threads)
         if self.svm_.support_vectors_ is not None:
             return self._in_two_passes(rows, threads)
-        try:
+        with naming_columns(self, rows, gaps=True):
             scores, log_totals = pnn._pattern_set().hybrid_scores(
                 rows,
                 self.scaling_.centre,
@@ -206,9 +212,6 @@ class PNNSVMClassifier(ClassifierMixin, BaseEstimator):
                 self.svm_._polynomial(),
                 threads,
             )
-        except ValueError:
-            check_finite(self, rows, gaps=True)  # The core knows the column, but not its name.
-            raise
         return one_column_for_two(finite(scores)), log_totals
 
     def _in_two_passes(self, rows: Floats, threads: int) -> tuple[Floats, Floats]:

@@ -22,7 +22,13 @@ from pnn_fast.estimators.solver.expansion import (
 )
 from pnn_fast.estimators.solver.one_vs_rest import OneVsRest, check_size
 from pnn_fast.estimators.solver.selection import HIGHER_CS, make_folds, select
-from pnn_fast.estimators.validation import all_or_nothing, check_finite, query_rows, training_data
+from pnn_fast.estimators.validation import (
+    all_or_nothing,
+    check_finite,
+    naming_columns,
+    query_rows,
+    training_data,
+)
 from pnn_fast.functions.checks import Codes, Floats, as_weights, encoded
 from pnn_fast.functions.threads import thread_count
 
@@ -252,11 +258,8 @@ class ItoSVC(ClassifierMixin, BaseEstimator):
         return Polynomial(self.weights_, self.intercept_, self.n_features_in_, self.degree_)
 
     def _polynomial_scores(self, rows: Floats) -> Floats:
-        try:
+        with naming_columns(self, rows):
             return self._polynomial().evaluate(rows, thread_count(self.n_threads))
-        except ValueError:
-            check_finite(self, rows)  # The core knows the column, but not its name.
-            raise
 
     def _support_scores(self, rows: Floats, support: Floats) -> Floats:
         check_finite(self, rows)

@@ -1,6 +1,7 @@
 """Input checks that all estimators share: scikit-learn's, with errors that name the column."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from functools import wraps
 from typing import Any, TypeVar, cast
 
@@ -119,6 +120,19 @@ def check_finite(estimator: BaseEstimator, rows: Floats, *, gaps: bool = False) 
             f"X has {found} in column {_column_name(estimator, int(column))}, row {row}: "
             f"{type(estimator).__name__} takes {wanted}."
         )
+
+
+@contextmanager
+def naming_columns(estimator: BaseEstimator, rows: Floats, *, gaps: bool = False) -> Iterator[None]:
+    """Around a call to the core, which refuses a bad cell by its column's number, not its name."""
+    try:
+        yield
+    except ValueError:
+        try:
+            check_finite(estimator, rows, gaps=gaps)
+        except ValueError as named:
+            raise named from None
+        raise
 
 
 def _converted(estimator: BaseEstimator, X: Any, reset: bool) -> Floats:

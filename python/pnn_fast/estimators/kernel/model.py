@@ -18,7 +18,7 @@ from pnn_fast.estimators.kernel.prototypes import compressed, nearest_rows
 from pnn_fast.estimators.kernel.study import Study
 from pnn_fast.estimators.kernel.widths import tune
 from pnn_fast.estimators.scaling import ColumnScaling
-from pnn_fast.estimators.validation import check_finite
+from pnn_fast.estimators.validation import naming_columns
 from pnn_fast.functions.checks import KERNELS, Codes, Floats, as_widths, encoded
 from pnn_fast.functions.threads import thread_count
 
@@ -80,12 +80,8 @@ class KernelModel(BaseEstimator):
     def _ask(self, question: Callable[..., Answer], rows: Floats, *arguments: Any) -> Answer:
         """Call a method of `PatternSet` on the fitted patterns."""
         patterns = self._pattern_set()
-        try:
+        with naming_columns(self, rows, gaps=True):
             return question(patterns, rows, *arguments, thread_count(self.n_threads))
-        except ValueError as error:
-            refusal = error
-        check_finite(self, rows, gaps=True)  # The core knows the column, but not its name.
-        raise refusal
 
     def _fit_patterns(self, cases: Cases, factors: Floats) -> Search | None:
         """Choose widths for `cases` under the class `factors`, and keep them as patterns."""
