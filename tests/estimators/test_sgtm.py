@@ -57,6 +57,16 @@ def test_a_table_large_enough_for_float32_norms_takes_the_same_steps(rng):
     )
 
 
+@pytest.mark.parametrize(
+    ("x_unit", "y_unit"), [(1e200, 1), (1e-200, 1), (1, 1e200), (1e-200, 1e-200)]
+)
+def test_the_units_change_no_step(x_unit, y_unit, rng):
+    X = rng.normal(size=(40, 20)) * np.r_[5, np.ones(19)]
+    y = X[:, 0] + rng.normal(size=40)
+    plain, scaled = SGTMRegressor().fit(X, y), SGTMRegressor().fit(X * x_unit, y * y_unit)
+    assert_allclose(scaled.predict(X * x_unit) / y_unit, plain.predict(X))
+
+
 def test_constant_and_dependent_columns_take_no_step(rng):
     base, y = rng.normal(size=(50, 4)), rng.normal(size=50)
     X = np.c_[base, base @ rng.normal(size=(4, 3)), np.full(50, 1e9 + 0.1)]

@@ -1,5 +1,6 @@
 """SGTM: a linear model built by successive deflation, with no iteration. Experimental."""
 
+import math
 from collections.abc import Iterator
 from itertools import islice, zip_longest
 from numbers import Integral
@@ -44,21 +45,25 @@ class _SGTM(BaseEstimator):
     ) -> tuple[Floats, Floats]:
         """The coefficients, (T, d), and the intercepts, (T,)."""
         wanted = self.n_components
+        (inputs, centre), target_unit = centred(rows), _unit(targets)
+        inputs /= (input_unit := _unit(inputs))
+        targets = targets / target_unit
         if isinstance(wanted, str) and wanted == "auto":
             rng = check_random_state(self.random_state)
             folds = deal_folds(rows, strata, group_codes(groups, len(rows)), _N_FOLDS, rng).folds
-            wanted = self._best_count(rows, targets, folds) if folds.any() else None
+            wanted = self._best_count(inputs, targets, folds) if folds.any() else None
         elif wanted is not None and not (isinstance(wanted, Integral) and wanted >= 1):
             raise ValueError(
                 f'n_components must be "auto", None or a positive integer, got {wanted!r}.'
             )
-        (inputs, centre), (outputs, mean) = centred(rows), centred(targets)
+        outputs, mean = centred(targets)
         coef = np.zeros((targets.shape[1], rows.shape[1]))
         self.n_components_ = 0
         for direction, gains in islice(deflate(inputs, outputs), wanted):
             coef += np.outer(gains, direction)
             self.n_components_ += 1
-        return coef, mean - coef @ centre
+        coef *= target_unit / input_unit
+        return coef, mean * target_unit - coef @ centre
 
     def _best_count(self, rows: Floats, targets: Floats, folds: Codes) -> int | None:
         """The number of steps with the least held-out error; None if that is all of them."""
@@ -84,12 +89,13 @@ class _SGTM(BaseEstimator):
         """The squared error on the rows `held`, after each step of a fit to the others."""
         (inputs, centre), (outputs, mean) = centred(rows[~held]), centred(targets[~held])
         queries, truth = rows[held] - centre, targets[held]
+        # An output is no worse for being far beyond every target: a class's verdict is the same,
+        # and a wild row must not choose the number of steps alone.
+        low, high = targets.min(axis=0), targets.max(axis=0)
         predicted = np.tile(mean, (len(queries), 1))
         for direction, gains in deflate(inputs, outputs):
             predicted += np.outer(queries @ direction, gains)
-            # An output beyond 0 or 1 is no worse a verdict on a class for being far beyond.
-            judged = predicted.clip(0, 1) if isinstance(self, ClassifierMixin) else predicted
-            yield float(np.square(judged - truth).sum())
+            yield float(np.square(predicted.clip(low, high) - truth).sum())
 
     def _affine(self, X: ArrayLike) -> Floats:
         return finite_query_rows(self, X) @ self.coef_.T + self.intercept_
@@ -188,3 +194,8 @@ class SGTMClassifier(ClassifierMixin, _SGTM):
         """The class with the highest score."""
         best = top_class(self.decision_function(X))
         return self.classes_[best]
+
+
+def _unit(values: Floats) -> float:
+    """The power of two that brings the largest value to [1, 2): exact, and safe to square."""
+    return 2.0 ** (math.frexp(max(values.max(), -values.min()))[1] - 1)
