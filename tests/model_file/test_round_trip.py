@@ -135,6 +135,23 @@ def test_a_stored_svc_agrees_with_libsvm_even_where_votes_tie(kernel, break_ties
     assert_survives(svc.fit(X / 2, rng.permutation(y)), rng.normal(size=(500, 4)))
 
 
+def test_a_stored_svc_agrees_far_from_the_origin():
+    X, y = sample(0)
+    assert_survives(SVC(gamma=0.3).fit(X + 1e8, y), sample(1)[0] + 1e8)
+
+
+def test_a_stored_forest_breaks_ties_as_the_original(rng):
+    X = rng.integers(0, 3, (60, 2))
+    model = RandomForestClassifier(random_state=0).fit(X, rng.integers(0, 3, len(X)))
+    assert_array_equal(load_model(saved(model)).predict_proba(X), model.predict_proba(X))
+
+
+def test_a_stored_forest_tells_a_gap_from_the_largest_value():
+    X, y = np.array([[0.0], [1.0], [np.nan], [np.nan]]), [0, 0, 1, 1]
+    loaded = load_model(saved(RandomForestClassifier(1, bootstrap=False).fit(X, y)))
+    assert loaded.predict([[1e300], [np.nan], [-1e300]]).tolist() == [0, 1, 0]
+
+
 @pytest.mark.parametrize("kind", [RandomForestClassifier, RandomForestRegressor])
 def test_a_stored_forest_agrees_on_gaps_and_at_its_thresholds(kind, rng):
     X, queries = rng.integers(0, 5, (200, 4)) / 5, rng.integers(0, 10, (9000, 4)) / 10

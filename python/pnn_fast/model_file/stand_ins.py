@@ -4,22 +4,31 @@ Their own classes predict from private state that changes between versions. Thes
 """
 
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from functools import cached_property
 from typing import Any, NoReturn, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
+from scipy.sparse import csr_array
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 from sklearn.metrics import pairwise_kernels
 from sklearn.utils import gen_batches
 
 from pnn_fast.estimators.validation import finite_query_rows
-from pnn_fast.functions.checks import Floats
+from pnn_fast.functions.checks import Codes, Floats
+from pnn_fast.functions.threads import thread_count
 from pnn_fast.model_file.errors import require
 
 SVC_KERNELS = ("linear", "rbf", "poly", "sigmoid")
 LEAF = -1
 
 _BATCH_CELLS = 2**18
+_WALKERS = 2**16
+"""Pairs of a row and a tree that are walked together: with their nodes, they stay in the cache."""
+_STRIDE = 4
+"""Levels walked before those that have reached a leaf are set aside."""
+_LARGEST = float(np.finfo(np.float32).max)
 
 
 class _StandIn(BaseEstimator):
@@ -61,14 +70,16 @@ class StoredSVC(ClassifierMixin, _StandIn):
     def _by_pairs(self, X: ArrayLike, tally: Callable[[Floats], Floats]) -> Floats:
         rows = finite_query_rows(self, X).astype(np.float64, copy=False)
         width = max(len(self.support_vectors_), len(self.classes_) ** 2)
-        return _in_batches(lambda batch: tally(self._margins(batch)), rows, width)
+        return np.concatenate([tally(self._margins(batch)) for batch in _batches(rows, width)])
 
     def _margins(self, rows: Floats) -> Floats:
         """(m, K, K), antisymmetric: by how much class i beats class j."""
         settings = {"gamma": self.gamma_, "degree": self.degree_, "coef0": self.coef0_}
-        kernel = pairwise_kernels(
-            rows, self.support_vectors_, self.kernel_, filter_params=True, **settings
-        )
+        vectors = self.support_vectors_
+        if self.kernel_ == "rbf":
+            # Its distances come from dot products, which cancel far from the origin.
+            rows, vectors = rows - self._centre, vectors - self._centre
+        kernel = pairwise_kernels(rows, vectors, self.kernel_, filter_params=True, **settings)
         n_classes, ends = len(self.classes_), np.cumsum(self.n_support_)
         sums = np.zeros((len(rows), n_classes, n_classes))
         # A class's vectors have a row of coefficients for each of the other classes, in order.
@@ -78,6 +89,10 @@ class StoredSVC(ClassifierMixin, _StandIn):
         upper[:, *np.triu_indices(n_classes, 1)] += self.intercept_
         # For two classes, the public attributes have the opposite sign.
         return upper - upper.mT if n_classes > 2 else upper.mT - upper
+
+    @cached_property
+    def _centre(self) -> Floats:
+        return np.median(self.support_vectors_, axis=0)
 
     def _scores(self, margins: Floats) -> Floats:
         if len(self.classes_) == 2:
@@ -114,26 +129,48 @@ class StoredForest(_StandIn):
         return stored
 
     def _mean_values(self, X: ArrayLike) -> Floats:
-        # scikit-learn's trees compare in float32.
-        rows = finite_query_rows(self, X, gaps=True).astype(np.float32)
-        return _in_batches(self._descend, rows, len(self.roots_) * self.values_.shape[1])
+        rows = finite_query_rows(self, X, gaps=True)
+        batches = _batches(rows, len(self.roots_))
+        if len(batches) == 1:
+            return self._mean_of_leaves(rows)
+        with ThreadPoolExecutor(thread_count(None)) as pool:
+            return np.vstack(list(pool.map(self._mean_of_leaves, batches)))
 
-    def _descend(self, rows: Floats) -> Floats:
-        """Walk every row down every tree at once, a level at a time."""
-        nodes = np.repeat(self.roots_, len(rows))
-        starts = np.tile(np.arange(len(rows)) * rows.shape[1], len(self.roots_))
-        cells, children = rows.ravel(), self.children_.ravel()
-        walking, at = np.arange(len(nodes)), nodes.copy()
+    def _mean_of_leaves(self, rows: Floats) -> Floats:
+        # scikit-learn's trees compare in float32.
+        cells = rows.clip(-_LARGEST, _LARGEST).astype(np.float32)
+        # NaN is above no threshold, so it goes left. To send it right, a node reads the copy.
+        cells = np.hstack([cells, np.where(np.isnan(cells), np.inf, cells)])
+        n_trees = len(self.roots_)
+        groups = gen_batches(n_trees, max(_WALKERS // len(rows), 1))
+        leaves = np.vstack([self._leaves(cells, self.roots_[trees]) for trees in groups]).T.ravel()
+        # This product adds the trees in order, as scikit-learn does, so ties fall the same way.
+        reached = np.ones(len(leaves)), leaves, np.arange(0, len(leaves) + 1, n_trees)
+        return csr_array(reached, shape=(len(rows), len(self.values_))) @ self.values_ / n_trees
+
+    def _leaves(self, cells: Floats, roots: Codes) -> Codes:
+        """(trees, m): walk every row down these trees at once, a level at a time."""
+        columns, thresholds, onward = self._walk
+        at = np.repeat(roots, len(cells))
+        starts = np.tile(np.arange(0, cells.size, cells.shape[1]), len(roots))
+        leaves, walking = np.empty_like(at), np.arange(len(at))
         while len(walking):
-            values = cells[starts + self.features_[at]]
-            right = values > self.thresholds_[at]
-            gaps = np.flatnonzero(np.isnan(values))
-            right[gaps] = ~self.gaps_go_left_[at[gaps]]
-            nodes[walking] = at
-            at = children[2 * at + right]
-            inner = np.flatnonzero(at != LEAF)
-            walking, starts, at = walking[inner], starts[inner], at[inner]
-        return self.values_[nodes].reshape(len(self.roots_), len(rows), -1).mean(axis=0)
+            for _ in range(_STRIDE):
+                before = at
+                right = cells.take(starts + columns.take(at)) > thresholds.take(at)
+                at = onward.take(2 * at + right)
+            leaves[walking] = at
+            moved = np.flatnonzero(at != before)
+            walking, starts, at = walking[moved], starts[moved], at[moved]
+        return leaves.reshape(len(roots), -1)
+
+    @cached_property
+    def _walk(self) -> tuple[Codes, Floats, Codes]:
+        """Each node's column, threshold, and two next nodes; a leaf leads to itself."""
+        columns = np.where(self.gaps_go_left_, self.features_, self.features_ + self.n_features_in_)
+        itself = np.arange(len(columns))[:, None]
+        onward = np.where(self.children_ == LEAF, itself, self.children_)
+        return columns, np.minimum(self.thresholds_, _LARGEST), onward
 
 
 class StoredForestClassifier(ClassifierMixin, StoredForest):
@@ -168,6 +205,5 @@ def storable(step: Any) -> Any:
     return stand_in.of(step) if stand_in and hasattr(step, "n_features_in_") else step
 
 
-def _in_batches(answer: Callable[[Floats], Floats], rows: Floats, width: int) -> Floats:
-    batches = gen_batches(len(rows), max(_BATCH_CELLS // width, 1))
-    return np.concatenate([answer(rows[batch]) for batch in batches])
+def _batches(rows: Floats, width: int) -> list[Floats]:
+    return [rows[batch] for batch in gen_batches(len(rows), max(_BATCH_CELLS // width, 1))]
