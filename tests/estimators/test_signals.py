@@ -45,6 +45,11 @@ def test_the_crossing_is_the_first_change_from_negative_to_positive(trace, after
     assert ZeroCrossingTime(0.5, after=after).fit_transform([trace]) == instant * 0.5
 
 
+def test_a_crossing_does_not_span_two_rows():
+    times = ZeroCrossingTime().fit_transform([[1, -1, -1], [1, 1, -1], [0, 1, 1], [-1, 0, 1]])
+    assert times.ravel().tolist() == [3, 3, 3, 1]
+
+
 def test_a_shallow_tree_on_the_crossing_tells_grades_apart(rng):
     grades = np.arange(80) % 4
     turn = 0.38 + 0.03 * grades + rng.uniform(0, 0.02, 80)
@@ -54,7 +59,12 @@ def test_a_shallow_tree_on_the_crossing_tells_grades_apart(rng):
 
 
 @pytest.mark.parametrize(
-    ("step", "name"), [(SignalIntegrator(0), "dt"), (MaxRangeSelector(0), "segment_length")]
+    ("step", "name"),
+    [
+        (SignalIntegrator(0), "dt"),
+        (MaxRangeSelector(0), "segment_length"),
+        (ZeroCrossingTime(after=np.nan), "after"),
+    ],
 )
 def test_a_bad_parameter_is_named(step, name):
     with pytest.raises(ValueError, match=name):

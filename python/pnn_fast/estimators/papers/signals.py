@@ -6,17 +6,13 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy.integrate import cumulative_trapezoid
-from sklearn.base import (
-    BaseEstimator,
-    OneToOneFeatureMixin,
-    TransformerMixin,
-)
+from sklearn.base import BaseEstimator, OneToOneFeatureMixin, TransformerMixin
 from sklearn.feature_selection import SelectorMixin
 from sklearn.utils import Tags, check_scalar
 from sklearn.utils.validation import check_is_fitted
 
 from pnn_fast.estimators.validation import all_or_nothing, finite_query_rows, training_rows
-from pnn_fast.functions.checks import Floats
+from pnn_fast.functions.checks import Codes, Floats
 
 
 class MaxRangeSelector(SelectorMixin, BaseEstimator):
@@ -148,19 +144,20 @@ class ZeroCrossingTime(_TraceStep):
         self.dt = dt
         self.after = after
 
+    def fit(self, X: ArrayLike, y: object = None) -> Self:
+        """Check the traces X, of shape (n_traces, n_instants)."""
+        if not (isinstance(self.after, Real) and np.isfinite(self.after)):
+            raise ValueError(f"after must be a finite time, got {self.after!r}.")
+        return super().fit(X)
+
     def transform(self, X: ArrayLike) -> Floats:
         """The times, of shape (n_traces, 1)."""
         traces = finite_query_rows(self, X)
-        earliest = check_scalar(self.after, "after", Real) / self.dt
-        # The last value that was not zero tells a crossing from a touch of zero from above.
-        instants = np.arange(traces.shape[1])
-        last_nonzero = np.maximum.accumulate(np.where(traces != 0, instants, 0), axis=1)
-        from_below = np.take_along_axis(traces, last_nonzero, axis=1) < 0
-        row, column = np.nonzero(from_below[:, :-1] & (traces[:, 1:] > 0))
+        row, column = _upward_crossings(traces)
         before, beyond = traces[row, column], traces[row, column + 1]
         crossing = column + before / (before - beyond)
-        counted = crossing >= earliest
-        first = np.full(len(traces), float(len(instants)))
+        counted = crossing >= self.after / self.dt
+        first = np.full(len(traces), float(traces.shape[1]))
         np.minimum.at(first, row[counted], crossing[counted])
         return first[:, None] * self.dt
 
@@ -168,3 +165,15 @@ class ZeroCrossingTime(_TraceStep):
         """The name of the one output column."""
         OneToOneFeatureMixin.get_feature_names_out(self, input_features)
         return np.array(["zero_crossing_time"], object)
+
+
+def _upward_crossings(traces: Floats) -> tuple[Codes, Codes]:
+    """The row and column of the last value before each turn from negative to positive."""
+    positive = traces > 0
+    # Cut each row wherever it rises above zero. A stretch with no negative value only touched it.
+    cuts = np.ones(traces.shape, bool)
+    cuts[:, 1:] = positive[:, 1:] & ~positive[:, :-1]
+    starts = np.flatnonzero(cuts)
+    dipped = np.logical_or.reduceat((traces < 0).ravel(), starts)
+    row, column = np.divmod(starts[1:][dipped[:-1]], traces.shape[1])
+    return row[column > 0], column[column > 0] - 1

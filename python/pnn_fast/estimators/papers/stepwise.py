@@ -1,6 +1,6 @@
 """A cascade of yes-or-no models for ordered classes."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from numbers import Integral
 from typing import Any, Self
 
@@ -103,8 +103,7 @@ class StepwiseClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
 
     def _scores(self, X: ArrayLike) -> Floats:
         rows = finite_query_rows(self, X, gaps=True)
-        margins = np.column_stack([_margin(step, rows) for step in self.estimators_])
-        return _cascade(margins)[:, self.ranks_]
+        return _cascade(_margin(step, rows) for step in self.estimators_)[self.ranks_].T
 
     def _fit_step(self, rows: Floats, yes: NDArray[np.bool_], units: Codes | None) -> BaseEstimator:
         return fit_with_groups(clone(self.estimator), rows, yes.astype(int), units)
@@ -114,18 +113,18 @@ class StepwiseClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
         folds = deal_folds(rows, ranks, units, self.cv, check_random_state(self.random_state)).folds
         if not folds.any():
             return np.full(len(rows), -1)
-        margins = np.empty((len(rows), ranks.max()))
+        margins = np.empty((ranks.max(), len(rows)))
         for fold in np.unique(folds):
             seen = folds != fold
             seen_units = units[seen] if units is not None and np.ptp(units[seen]) else None
             for rank in range(ranks.max()):
                 yes = ranks[seen] <= rank
                 if yes.all() or not yes.any():
-                    margins[~seen, rank] = yes[0] - 0.5
+                    margins[rank, ~seen] = yes[0] - 0.5
                 else:
                     step = self._fit_step(rows[seen], yes, seen_units)
-                    margins[~seen, rank] = _margin(step, rows[~seen])
-        return _cascade(margins).argmax(axis=1)
+                    margins[rank, ~seen] = _margin(step, rows[~seen])
+        return _cascade(margins).argmax(axis=0)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -143,13 +142,15 @@ def _margin(step: BaseEstimator, rows: Floats) -> Floats:
     return step.predict(rows) - 0.5
 
 
-def _cascade(margins: Floats) -> Floats:
-    """Each rank's score: the least of its own step's yes and every earlier step's no."""
-    # A step that is undecided says no, as its own `predict` would.
-    margins = np.where(margins == 0, -np.finfo(float).tiny, margins.astype(float))
-    unopposed = np.full((len(margins), 1), np.inf)
-    earlier_no = np.minimum.accumulate(np.hstack([unopposed, -margins]), axis=1)
-    return np.minimum(earlier_no, np.hstack([margins, unopposed]))
+def _cascade(margins: Iterable[Floats]) -> Floats:
+    """(K, n): each rank's score, the least of its own step's yes and every earlier step's no."""
+    scores, earlier_no = [], np.array(np.inf)
+    for margin in margins:
+        # A step that is undecided says no, as its own `predict` would.
+        yes = np.where(margin == 0, -np.finfo(float).tiny, margin)
+        scores.append(np.minimum(earlier_no, yes))
+        earlier_no = np.minimum(earlier_no, -yes)
+    return np.array([*scores, earlier_no])
 
 
 def _ranks(classes: NDArray[Any], order: Sequence[Any] | None) -> Codes:
