@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
+from scipy.sparse import csr_array
 
 from pnn_fast._pnn_fast import PatternSet
 from pnn_fast.functions.checks import (
@@ -13,7 +14,6 @@ from pnn_fast.functions.checks import (
     as_floats,
     as_matrix,
     check_same_columns,
-    class_factors,
     encoded,
 )
 from pnn_fast.functions.threads import thread_count
@@ -116,7 +116,7 @@ def _verdicts(
     n_threads: int | None,
 ) -> Iterator[tuple[slice, Codes]]:
     """Chunks of queries, with each one's predicted class under every rule and sigma."""
-    sizes = np.bincount(codes).astype(float)
+    sizes = np.bincount(codes)
     n_classes, threads = len(sizes), thread_count(n_threads)
     patterns = PatternSet(
         _filled(rows),
@@ -126,19 +126,17 @@ def _verdicts(
         n_classes=n_classes,
         groups=units,
     )
-    remaining = sizes[None]
     if units is not None:
-        remaining = np.tile(sizes, (units.max() + 1, 1))
-        np.subtract.at(remaining, (units, codes), 1)
-    with np.errstate(divide="ignore"):
-        log_factors = np.log(class_factors("uniform", remaining))[:, None]
+        unit_sizes = csr_array((np.ones(len(codes)), (units, codes)))
     height = max(1, _CHUNK_CELLS // (len(sigmas) * n_classes))
     for start in range(0, len(queries), height):
         chunk = slice(start, start + height)
         left_out = None if units is None else units[chunk]
         log_sums = patterns.sweep(queries[chunk].astype(np.float64), sigmas, threads, left_out)
         log_sums = log_sums.reshape(-1, len(sigmas), n_classes)
-        log_means = log_sums + (log_factors if left_out is None else log_factors[left_out])
+        remaining = sizes[None] if left_out is None else sizes - unit_sizes[left_out].toarray()
+        # A class with no row left has a sum of zero, whatever it is divided by.
+        log_means = log_sums - np.log(remaining.clip(1))[:, None]
         yield chunk, np.hstack([log_means.argmax(axis=2), log_sums.argmax(axis=2)])
 
 

@@ -11,7 +11,11 @@ from pnn_fast.functions.sweep import sigma_sweep
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-_RULES = {"uniform": "Classical (uniform priors)", "empirical": "Modified (empirical priors)"}
+# The two rules often agree, and a solid line would then hide the other.
+_RULES = {
+    "uniform": {"label": "Classical (uniform priors)", "linestyle": "-"},
+    "empirical": {"label": "Modified (empirical priors)", "linestyle": "--"},
+}
 _TITLES = {
     "accuracy": "Accuracy",
     "balanced_accuracy": "Balanced accuracy",
@@ -79,7 +83,7 @@ class SigmaSweepDisplay:
             By default, as many as there are axes of accuracy, balanced_accuracy, precision,
             recall and f1.
         **line_options
-            Passed to `Axes.plot`.
+            Properties of each `Line2D`, as for `Axes.plot`.
         """
         results = {name: np.asarray(values) for name, values in self.results.items()}
         available = [name for name in _TITLES if name in results]
@@ -96,10 +100,10 @@ class SigmaSweepDisplay:
         ascending = np.argsort(sigma, kind="stable")
         self.lines_ = np.empty((len(names), len(_RULES)), object)
         for name, panel, lines in zip(names, panels, self.lines_, strict=True):
-            for rule, (priors, label) in enumerate(_RULES.items()):
+            for rule, (priors, style) in enumerate(_RULES.items()):
                 points = ascending[results["priors"][ascending] == priors]
-                style = {"label": label, "marker": "o" if len(points) < 20 else "", **line_options}
                 (lines[rule],) = panel.plot(sigma[points], results[name][points], **style)
+                lines[rule].set(**{"marker": "o" if len(points) < 20 else "", **line_options})
             if name == "accuracy" and "baseline" in results:
                 panel.axhline(results["baseline"][0], c="0.4", ls=":", label="Largest class")
             scale = "log" if sigma.max() > 30 * sigma.min() else "linear"
