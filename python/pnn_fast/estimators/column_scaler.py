@@ -11,15 +11,18 @@ from pnn_fast.estimators.scaling import CLIP, ColumnScaling
 from pnn_fast.estimators.validation import all_or_nothing, finite_query_rows, training_rows
 from pnn_fast.functions.checks import Floats
 
+_CLIPS = {"standard": CLIP, "unclipped": 1e30, "minmax": np.inf}
+
 
 class ColumnScaler(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
     """Put the columns on one scale, and fill gaps with their medians.
 
     Parameters
     ----------
-    scaling : {"standard", "minmax"}, default="standard"
+    scaling : {"standard", "unclipped", "minmax"}, default="standard"
         `"standard"` is the scaling of `PNNSVMClassifier`: wild values set no scale, and are
-        clipped. `"minmax"` is the papers': the training rows span 0 to 1, and nothing is clipped.
+        clipped. `"unclipped"` is for trees: it clips only to stay within their float32.
+        `"minmax"` is the papers': the training rows span 0 to 1, and nothing is clipped.
     keep_gaps : bool, default=False
         Leave NaN in place, for a next step that does better than a median.
     """
@@ -31,8 +34,8 @@ class ColumnScaler(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
     @all_or_nothing
     def fit(self, X: ArrayLike, y: object = None) -> Self:
         """Measure the columns of X, of shape (n_samples, n_features)."""
-        if self.scaling not in ("standard", "minmax"):
-            raise ValueError(f'scaling must be "standard" or "minmax", got {self.scaling!r}.')
+        if self.scaling not in (known := tuple(_CLIPS)):
+            raise ValueError(f"scaling must be one of {known}, got {self.scaling!r}.")
         rows = training_rows(self, X, gaps=True)
         columns = ColumnScaling.of(rows)
         if self.scaling == "minmax":
@@ -47,7 +50,7 @@ class ColumnScaler(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         rows = finite_query_rows(self, X, gaps=True)
         if not self.keep_gaps:
             rows = self.columns_.filled(rows)
-        return self.columns_.standardised(rows, CLIP if self.scaling == "standard" else np.inf)
+        return self.columns_.standardised(rows, _CLIPS[self.scaling])
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

@@ -1,11 +1,13 @@
 """Column centres and scales that wild values do not move, and the filling of gaps."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
 
-from pnn_fast.functions.checks import Floats
+from pnn_fast.functions.checks import Codes, Floats
+from pnn_fast.functions.memory import blocks
 
 CLIP = 6.0
 """Standardised values are held within this many scales of the centre."""
@@ -36,10 +38,10 @@ class ColumnScaling:
     @classmethod
     def of(cls, rows: Floats, weights: Floats | None = None) -> Self:
         """Measure `rows`, ignoring NaN. A weight counts as that many copies of its row."""
-        if weights is not None and (weights == weights[0]).all():
-            weights = None
-        summaries = [_summary(*_tally(column, weights)) for column in rows.T]
-        return cls(*np.array(summaries).T.copy())
+        # Constant and empty columns divide by zero on the way, and wild values overflow.
+        with np.errstate(all="ignore"):
+            parts = [_summary(*run) for run in _sorted_columns(rows, weights)]
+        return cls(*np.hstack(parts))
 
     def standardised(self, rows: Floats, clip: float = CLIP) -> Floats:
         """(rows - centre) / scale within +-clip, in float64; gaps stay NaN."""
@@ -52,44 +54,57 @@ class ColumnScaling:
         return np.where(np.isnan(rows), self.median.astype(rows.dtype), rows)
 
 
-def _tally(column: Floats, weights: Floats | None) -> tuple[Floats, Floats]:
-    """The distinct values in ascending order, and the weight of each."""
-    counted = ~np.isnan(column)
-    if weights is None:
-        distinct, counts = np.unique(column[counted], return_counts=True)
-    else:
-        counted &= weights > 0
-        distinct, codes = np.unique(column[counted], return_inverse=True)
-        counts = np.bincount(codes, weights[counted])
-    return distinct.astype(np.float64), counts.astype(np.float64)
+def column_medians(rows: Floats, weights: Floats | None = None) -> Floats:
+    """The `median` of `ColumnScaling.of`, at less than half its cost."""
+    return np.hstack([_medians(*run) for run in _sorted_columns(rows, weights)])
 
 
-def _summary(distinct: Floats, mass: Floats) -> tuple[float, float, float]:
-    if len(distinct) == 0:
-        return 0.0, np.inf, 0.0
-    median = _weighted_median(distinct, mass)
+def _sorted_columns(rows: Floats, weights: Floats | None) -> Iterator[tuple[Floats, Floats]]:
+    """Runs of columns laid along the rows, ascending with the gaps last, and each cell's weight."""
+    if weights is not None and not weights.all():
+        rows, weights = rows[weights > 0], weights[weights > 0]
+    if weights is not None and (weights == weights[0]).all():
+        weights = None
+    # So few at a time that the working copies stay in the cache.
+    for run in blocks(rows.shape[1], 32 * len(rows)):
+        values = np.array(rows[:, run].T, np.float64, order="C")
+        mass = 1.0 if weights is None else weights[values.argsort()]
+        values.sort()
+        yield values, np.where(np.isnan(values), 0, mass)
+
+
+def _medians(values: Floats, mass: Floats) -> Floats:
+    below = mass.cumsum(axis=1)
+    half = below[:, -1:] / 2
+    medians = _midway(values, (below >= half).argmax(axis=1), (below > half).argmax(axis=1))
+    return np.where(np.isnan(medians), 0, medians)
+
+
+def _summary(values: Floats, mass: Floats) -> tuple[Floats, Floats, Floats]:
+    """The centres, scales and medians of sorted columns."""
+    median = _medians(values, mass)
     # Each value counts once, or a column of mostly zeros would have no deviation at all.
     # Values apart by rounding alone, like 0.3 and 0.1 + 0.2, are one.
-    apart = np.diff(distinct, prepend=-np.inf) > _ROUNDING * np.abs(distinct)
-    levels = distinct[apart]
-    if len(levels) == 1:
-        return median, np.inf, median
-    middle = _middle(levels)
-    reach = _WILD * _middle(np.sort(np.abs(levels - middle)))
-    tame = np.abs(distinct - middle) <= reach
-    # In units of the reach, so that the squares neither overflow nor vanish.
-    offsets = (distinct[tame] - middle) / reach
-    shares = mass[tame] / mass[tame].sum()
-    mean = shares @ offsets
-    return middle + reach * mean, reach * np.sqrt(shares @ (offsets - mean) ** 2), median
+    apart = np.diff(values, prepend=-np.inf) > _ROUNDING * np.abs(values)
+    n_levels = apart.sum(axis=1)
+    halves = (n_levels - 1) // 2, n_levels // 2
+    levels = np.sort(np.where(apart, values, np.inf))[:, : max(n_levels.max(), 1)]
+    middle = _midway(levels, *halves)
+    unit = _midway(np.sort(np.abs(levels - middle[:, None])), *halves)
+
+    # In median deviations, so that the squares neither overflow nor vanish.
+    offsets = (values - middle[:, None]) / unit[:, None]
+    left_out = ~(np.abs(offsets) <= _WILD)
+    offsets[left_out] = mass[left_out] = 0
+    mass /= mass.sum(axis=1, keepdims=True)
+    mean = np.vecdot(mass, offsets)
+    spread = np.sqrt(np.vecdot(mass, (offsets - mean[:, None]) ** 2))
+    varies = n_levels > 1
+    centre = np.where(varies, middle + unit * mean, median)
+    return centre, np.where(varies, unit * spread, np.inf), median
 
 
-def _middle(ascending: Floats) -> float:
-    return (ascending[(len(ascending) - 1) // 2] + ascending[len(ascending) // 2]) / 2
-
-
-def _weighted_median(ascending: Floats, mass: Floats) -> float:
-    cumulative = np.cumsum(mass)
-    half = cumulative[-1] / 2
-    lower, upper = (np.searchsorted(cumulative, half, side) for side in ("left", "right"))
-    return (ascending[lower] + ascending[upper]) / 2
+def _midway(values: Floats, lower: Codes, upper: Codes) -> Floats:
+    """The mean of two cells in each row."""
+    each = np.arange(len(values))
+    return values[each, lower] / 2 + values[each, upper] / 2
