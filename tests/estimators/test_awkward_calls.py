@@ -161,4 +161,62 @@ def test_scores_that_overflow_pick_no_class(estimator):
 
 def test_the_svm_names_weights_that_are_too_large():
     with pytest.raises(ValueError, match=r"weights up to 1e\+200.*sample_weight"):
-        ItoSVC().fit(X, y, np.full(30, 1e200))
+        ItoSVC(C=1).fit(X, y, np.full(30, 1e200))
+
+
+@pytest.mark.parametrize("dtype", [np.float32, int, object])
+@pytest.mark.parametrize("estimator", [AutoClassifier(), PNNClassifier(), PNNSVMClassifier()])
+def test_a_masked_cell_is_a_gap(estimator, dtype):
+    gaps = np.eye(30, 3, dtype=bool)
+    masked = np.ma.array(np.where(gaps, -999, X.round()).astype(dtype), mask=gaps)
+    plain = np.where(gaps, np.nan, X.round()).astype(np.float32 if dtype is np.float32 else float)
+    found, wanted = (clone(estimator).fit(T, y).predict_proba(T) for T in (masked, plain))
+    assert_allclose(found, wanted, strict=True)
+    assert_allclose(pnn_proba(masked, X, y, 1.0), pnn_proba(plain, X, y, 1.0))
+
+
+@pytest.mark.parametrize("argument", ["y", "sample_weight", "groups"])
+@pytest.mark.parametrize("estimator", [PNNClassifier, GRNNRegressor])
+def test_a_masked_value_is_refused_where_a_gap_is(estimator, argument):
+    arguments = {"y": y, argument: np.ma.array(y, mask=np.arange(30) == 4)}
+    with pytest.raises(ValueError, match=f"^{argument} "):
+        estimator().fit(X, **arguments)
+
+
+def test_a_missing_duration_is_not_read_as_a_target():
+    with pytest.raises(ValueError, match="y must hold real numbers"):
+        GRNNRegressor().fit(X, np.array([1, "NaT", 3], "m8[s]")[y])
+
+
+@pytest.mark.parametrize("max_patterns", [None, 10])
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_targets_may_reach_the_largest_float(dtype, max_patterns):
+    rows, targets = X.astype(dtype), np.c_[y - 1, X[:, 0]].astype(dtype)
+    units = np.array([np.finfo(dtype).max, 1], dtype)
+    model = GRNNRegressor(max_patterns=max_patterns)
+    expected = model.fit(rows, targets).predict(rows)
+    assert_allclose(model.fit(rows, targets * units).predict(rows) / units, expected, atol=1e-4)
+
+
+@pytest.mark.parametrize("weight", [1e-9, 1e12])
+def test_auto_c_follows_the_unit_of_the_weights(weight):
+    two = y == 0
+    plain = PNNSVMClassifier().fit(X, two)
+    for weighted in (
+        PNNSVMClassifier().fit(X, two, np.full(30, weight)),
+        PNNSVMClassifier(class_weight={False: weight, True: weight}).fit(X, two),
+    ):
+        assert_allclose(weighted.C_ * weight, plain.C_)
+        assert_allclose(weighted.predict_proba(X), plain.predict_proba(X), atol=1e-4)
+
+
+@pytest.mark.parametrize("estimator", [AutoClassifier(), PNNClassifier(), PNNSVMClassifier()])
+def test_messages_name_the_estimator_that_was_called(estimator):
+    name, model = type(estimator).__name__, clone(estimator).fit(X, y)
+    for bad in (X[:, :2], X + np.inf):
+        with pytest.raises(ValueError, match=name):
+            model.predict(bad)
+    with pytest.raises(ValueError, match=name):
+        model.fit(X + np.inf, y)
+    with pytest.warns(UserWarning, match=name):
+        model.predict(FRAME)

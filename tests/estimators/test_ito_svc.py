@@ -15,6 +15,7 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 from pnn_fast import ItoSVC
 from pnn_fast.estimators.solver import expansion, one_vs_rest
 from pnn_fast.estimators.solver.selection import make_folds
+from pnn_fast.functions.ito import count_terms
 
 
 def terms(X, degree=2):
@@ -164,7 +165,7 @@ def test_the_expansion_is_never_held(rng, shape):
     ItoSVC(C=1).fit(X, y).predict(X)
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
-    assert peak < 8 * len(X) * expansion.term_count(shape[1], 2) / 2
+    assert peak < 8 * len(X) * count_terms(shape[1], 2) / 2
 
 
 def test_auto_c_is_low_for_noise_and_high_for_a_clean_rule(rng):

@@ -12,8 +12,8 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from pnn_fast.estimators import columns
 from pnn_fast.estimators.columns import GAP, Column
-from pnn_fast.estimators.validation import all_or_nothing, check_finite
-from pnn_fast.functions.checks import Codes, Floats, densified
+from pnn_fast.estimators.validation import all_or_nothing, check_finite, is_ready
+from pnn_fast.functions.checks import Codes, Floats, densified, unmasked
 from pnn_fast.functions.memory import check_fits
 
 KINDS = ("number", "number-or-word", "category", "ignored")
@@ -50,7 +50,7 @@ class FrameEncoder(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
     @all_or_nothing
     def fit(self, X: Any, y: object = None) -> Self:
         """Find each column's kind and categories; `X` is (n_samples, n_features)."""
-        found = [_survey(column) for column in _columns(self._table(X, reset=True))]
+        found = [_survey(column) for column in _columns(_table(self, X, reset=True))]
         if all(kind == "ignored" for kind, _ in found):
             raise ValueError(
                 f"X has nothing to learn from: its columns {self._names().tolist()} hold IDs or "
@@ -64,15 +64,18 @@ class FrameEncoder(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         """The matrix, of shape (n_samples, len(sources))."""
         return self.expand(self.code(X))
 
-    def code(self, X: Any) -> Floats:
-        """The first half of `transform`: numbers, positions in `categories_`, and NaN for gaps."""
-        check_is_fitted(self)
-        table = self._table(X, reset=False)
+    def code(self, X: Any, owner: BaseEstimator | None = None) -> Floats:
+        """The first half of `transform`: numbers, positions in `categories_`, and NaN for gaps.
+
+        Errors name the `owner`, an estimator that was fitted to the same columns.
+        """
+        owner = self if owner is None else owner
+        table = X if is_ready(owner, X) else _table(owner, X, reset=False)
         if _is_numeric(table) and set(self.kinds_) == {"number"}:
             coded = table if table.dtype == np.float32 else table.astype(np.float64, copy=False)
         else:
             coded = self._coded(table)
-        check_finite(self, coded, gaps=True)
+        check_finite(owner, coded, gaps=True)
         return coded
 
     def expand(self, coded: Floats) -> Floats:
@@ -110,17 +113,6 @@ class FrameEncoder(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         tags.transformer_tags.preserves_dtype = ["float64", "float32"]
         return tags
 
-    def _table(self, X: Any, *, reset: bool) -> Any:
-        table = nw.from_native(X, eager_only=True, pass_through=True)
-        if not isinstance(table, nw.DataFrame):
-            # NumPy would turn every cell of a mixed list into text.
-            cells = np.array(X, object) if isinstance(X, list | tuple) else densified(X)
-            table = check_array(cells, dtype=None, ensure_all_finite=False, estimator=self)
-        elif 0 in table.shape:
-            raise ValueError(f"X must have a row and a column at least, got shape {table.shape}.")
-        validate_data(self, X, reset=reset, skip_check_array=True)
-        return table
-
     def _coded(self, table: Any) -> Floats:
         coded = np.empty(table.shape, order="F")
         for source, column in enumerate(_columns(table)):
@@ -140,6 +132,21 @@ class FrameEncoder(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
 
     def _names(self) -> NDArray[Any]:
         return getattr(self, "feature_names_in_", np.arange(self.n_features_in_).astype(object))
+
+
+def _table(estimator: BaseEstimator, X: Any, *, reset: bool) -> Any:
+    """X as a narwhals frame or a 2-D array; its columns are recorded, or held to the record."""
+    if not reset:
+        check_is_fitted(estimator)
+    table = nw.from_native(X, eager_only=True, pass_through=True)
+    if not isinstance(table, nw.DataFrame):
+        # NumPy would turn every cell of a mixed list into text.
+        cells = np.array(X, object) if isinstance(X, list | tuple) else unmasked(densified(X))
+        table = check_array(cells, dtype=None, ensure_all_finite=False)
+    elif 0 in table.shape:
+        raise ValueError(f"X must have a row and a column at least, got shape {table.shape}.")
+    validate_data(estimator, X, reset=reset, skip_check_array=True)
+    return table
 
 
 def _is_numeric(table: Any) -> bool:

@@ -11,7 +11,6 @@ from pnn_fast.estimators.calibration import fit_temperature, tempered_proba, top
 from pnn_fast.estimators.ito_svc import ItoSVC, finite, one_column_for_two
 from pnn_fast.estimators.kernel.transformer import PNNTransformer
 from pnn_fast.estimators.scaling import CLIP, ColumnScaling
-from pnn_fast.estimators.solver.expansion import blocks
 from pnn_fast.estimators.validation import (
     all_or_nothing,
     check_finite,
@@ -20,6 +19,7 @@ from pnn_fast.estimators.validation import (
     training_data,
 )
 from pnn_fast.functions.checks import Floats, as_weights, encoded
+from pnn_fast.functions.memory import blocks
 from pnn_fast.functions.threads import thread_count
 
 
@@ -222,9 +222,8 @@ class PNNSVMClassifier(ClassifierMixin, BaseEstimator):
             scaled = self.scaling_.standardised(rows[block], self.clip_)
             scores.append(self.svm_.decision_function(self.pnn_.transform(scaled)))
             log_totals.append(self.pnn_._pattern_set().log_total(scaled, threads)[:, 0])
-        return np.concatenate(scores, dtype=rows.dtype), np.concatenate(
-            log_totals, dtype=rows.dtype
-        )
+        dtype = rows.dtype
+        return np.concatenate(scores, dtype=dtype), np.concatenate(log_totals, dtype=dtype)
 
 
 def _scaling(scale: bool, rows: Floats, weights: Floats) -> tuple[ColumnScaling, float]:

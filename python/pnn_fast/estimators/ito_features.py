@@ -8,6 +8,7 @@ from scipy import sparse
 from sklearn.preprocessing import PolynomialFeatures
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from pnn_fast.estimators.validation import naming_columns, query_rows
 from pnn_fast.functions.ito import count_terms, ito_expand
 
 
@@ -25,29 +26,26 @@ class ItoFeatures(PolynomialFeatures):
 
     def transform(self, X: Any) -> Any:
         """Expand `X` of shape (n, d) to (n, `n_output_features_`)."""
-        check_is_fitted(self)
         if sparse.issparse(X):
             return self._twin().transform(validate_data(self, X, reset=False, accept_sparse=True))
-        # The core checks the values as it reads them.
-        floats = [np.float64, np.float32]
-        X = validate_data(self, X, reset=False, dtype=floats, ensure_all_finite=False)
+        rows = query_rows(self, X)
         lowest, highest = self.degree if np.ndim(self.degree) else (0, self.degree)
-        terms = ito_expand(
-            X, highest, include_bias=self.include_bias, interaction_only=self.interaction_only
-        )
+        options = {"include_bias": self.include_bias, "interaction_only": self.interaction_only}
+        with naming_columns(self, rows):
+            terms = ito_expand(rows, highest, **options)
         if lowest > 1:
             bias = int(self.include_bias)
-            below = count_terms(X.shape[1], lowest - 1, self.interaction_only) - 1
+            below = count_terms(rows.shape[1], lowest - 1, self.interaction_only) - 1
             terms = np.delete(terms, np.s_[bias : bias + below], axis=1)
         return np.asarray(terms, order=self.order)
 
     @property
     def powers_(self) -> NDArray[Any]:
         """Each input's exponent in each term, shape (`n_output_features_`, d)."""
-        check_is_fitted(self)
         return self._twin().powers_
 
     def _twin(self) -> PolynomialFeatures:
         """The parent class keeps private state, which a model file does not restore."""
+        check_is_fitted(self)
         twin = PolynomialFeatures(**self.get_params()).set_output(transform="default")
         return twin.fit(np.zeros((1, self.n_features_in_)))

@@ -14,14 +14,9 @@ from sklearn.utils.class_weight import compute_class_weight
 from pnn_fast._pnn_fast import Polynomial
 from pnn_fast.estimators.calibration import top_class
 from pnn_fast.estimators.kernel.model import group_codes
-from pnn_fast.estimators.solver.expansion import (
-    blocks,
-    combination,
-    expanded,
-    inner_products,
-)
+from pnn_fast.estimators.solver.expansion import combination, expanded, inner_products
 from pnn_fast.estimators.solver.one_vs_rest import OneVsRest, check_size
-from pnn_fast.estimators.solver.selection import HIGHER_CS, make_folds, select
+from pnn_fast.estimators.solver.selection import largest_auto_C, make_folds, select
 from pnn_fast.estimators.validation import (
     all_or_nothing,
     check_finite,
@@ -30,6 +25,7 @@ from pnn_fast.estimators.validation import (
     training_data,
 )
 from pnn_fast.functions.checks import Codes, Floats, as_weights, encoded
+from pnn_fast.functions.memory import blocks
 from pnn_fast.functions.threads import thread_count
 
 MAX_DEGREE = 10
@@ -55,7 +51,7 @@ class ItoSVC(ClassifierMixin, BaseEstimator):
         The degree of the polynomials, from 1 to 10.
     C : "auto" or float, default="auto"
         The weight of the squared hinge loss against the penalty. "auto" chooses among 0.003,
-        0.03, ... 300 by that loss on held-out rows.
+        0.03, ... 300 by that loss on held-out rows; for weights far from 1, those are scaled.
     class_weight : dict or "balanced", default=None
         As in `LinearSVC`: a class's weight multiplies the loss of its rows in its own SVM.
     tol : float, default=1e-6
@@ -188,18 +184,22 @@ class ItoSVC(ClassifierMixin, BaseEstimator):
         rows, classes, weights = rows[kept].astype(np.float64), classes[kept], weights[kept]
 
         given_C = None if isinstance(self.C, str) else float(self.C)
+        signs, svm_weights = _signs_and_weights(classes, weights, class_weights)
         svms = OneVsRest(
             rows,
-            *_signs_and_weights(classes, weights, class_weights),
+            signs,
+            svm_weights,
             degree=int(self.degree),
-            largest_C=given_C or HIGHER_CS[-1],
+            largest_C=given_C or largest_auto_C(svm_weights),
             tol=self.tol,
             max_iter=self.max_iter,
             threads=thread_count(self.n_threads),
         )
-        rng = check_random_state(self.random_state)
-        kept_groups = None if group_of_row is None else group_of_row[kept]
-        folds = make_folds(rows[:, :n_given], classes, kept_groups, rng) if hold_out else []
+        folds = []
+        if hold_out:
+            rng = check_random_state(self.random_state)
+            kept_groups = None if group_of_row is None else group_of_row[kept]
+            folds = make_folds(rows[:, :n_given], classes, kept_groups, rng)
         chosen = select(svms, given_C, folds)
         (solutions,) = svms.solve(chosen.C, [np.ones(len(rows), bool)], [chosen.starts])
 

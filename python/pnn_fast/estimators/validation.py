@@ -9,9 +9,9 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from sklearn.base import BaseEstimator, is_classifier
 from sklearn.utils.multiclass import check_classification_targets
-from sklearn.utils.validation import check_array, check_is_fitted, check_X_y, validate_data
+from sklearn.utils.validation import check_array, check_is_fitted, column_or_1d, validate_data
 
-from pnn_fast.functions.checks import Floats, as_labels, densified, without_na
+from pnn_fast.functions.checks import Floats, as_floats, as_labels, densified, unmasked, without_na
 
 _FLOATS = (np.dtype(np.float64), np.dtype(np.float32))
 
@@ -61,24 +61,29 @@ def training_data(
 
     `labels` says which; by default, whether the estimator is a classifier.
     """
+    rows = training_rows(estimator, X, gaps=gaps, reset=reset)
+    return rows, training_targets(estimator, y, len(rows), labels=labels)
+
+
+def training_targets(
+    estimator: BaseEstimator, y: ArrayLike, n_rows: int, *, labels: bool | None = None
+) -> NDArray[Any]:
+    """The y of `training_data`."""
     if y is None:
         raise ValueError(
             f"{type(estimator).__name__} requires y to be passed, but the target y is None."
         )
-    rows = training_rows(estimator, X, gaps=gaps, reset=reset)
     labels = is_classifier(estimator) if labels is None else labels
     try:
-        y = as_labels(y) if labels else y
-        _, targets = check_X_y(rows[:, :1], y, ensure_all_finite=False, multi_output=not labels)
-        if labels:
-            check_classification_targets(targets)
-            return rows, targets
-        return rows, check_array(densified(targets), dtype=float, ensure_2d=False, input_name="y")
+        targets = _labels(y) if labels else _numbers(y)
+        if len(targets) != n_rows:
+            raise ValueError(f"X has {n_rows:,} rows and y has {len(targets):,}.")
     except (TypeError, ValueError) as error:
         wanted = "class label" if labels else "number or row of numbers"
         raise ValueError(
             f"y must have one {wanted} per row of X, all of one type and none missing. {error}"
         ) from error
+    return targets
 
 
 def query_rows(estimator: BaseEstimator, X: ArrayLike) -> Floats:
@@ -87,19 +92,24 @@ def query_rows(estimator: BaseEstimator, X: ArrayLike) -> Floats:
     A plain array is neither copied nor read. The core refuses infinity as it goes; code that does
     not hand the rows to the core calls `finite_query_rows` instead.
     """
+    if is_ready(estimator, X):
+        return cast(Floats, X)
+    check_is_fitted(estimator)
+    return _converted(estimator, X, reset=False)
+
+
+def is_ready(estimator: BaseEstimator, X: Any) -> bool:
+    """Whether scikit-learn's checks, which cost more than scoring a row, would leave X as it is."""
     state = vars(estimator)
-    if (
+    return (
         type(X) is np.ndarray
         and X.shape[1:] == (state.get("n_features_in_"),)
         and X.dtype in _FLOATS
         and X.flags.aligned
-        and len(X)
+        and len(X) > 0
         and "feature_names_in_" not in state
         and getattr(estimator, "__sklearn_is_fitted__", lambda: True)()
-    ):
-        return X
-    check_is_fitted(estimator)
-    return _converted(estimator, X, reset=False)
+    )
 
 
 def finite_query_rows(estimator: BaseEstimator, X: ArrayLike, *, gaps: bool = False) -> Floats:
@@ -135,8 +145,21 @@ def naming_columns(estimator: BaseEstimator, rows: Floats, *, gaps: bool = False
         raise
 
 
+def _labels(y: ArrayLike) -> NDArray[Any]:
+    labels = as_labels(y)
+    if labels.ndim != 1 or labels.dtype.kind not in "biuU":
+        labels = check_array(labels, dtype=None, ensure_2d=False, input_name="y")
+        labels = column_or_1d(labels, warn=True)
+    check_classification_targets(labels)
+    return labels
+
+
+def _numbers(y: ArrayLike) -> Floats:
+    return check_array(as_floats(densified(y), "y"), dtype=float, ensure_2d=False, input_name="y")
+
+
 def _converted(estimator: BaseEstimator, X: Any, reset: bool) -> Floats:
-    X = densified(X)
+    X = unmasked(densified(X))
     if isinstance(X, np.ndarray) and not X.dtype.isnative:
         X = X.astype(X.dtype.newbyteorder("="))
     if hasattr(X, "iloc") and np.any(X.dtypes == np.dtype(object)):

@@ -26,6 +26,18 @@ def densified(X: Any, name: str = "X") -> Any:
     return X.toarray()
 
 
+def unmasked(values: Any) -> Any:
+    """A masked array with NaN in its masked cells, which `np.asarray` would read; or `values`."""
+    if not isinstance(values, np.ma.MaskedArray):
+        return values
+    if not values.mask.any():
+        return values.data
+    if values.dtype.kind in "Mm":
+        return values.filled(values.dtype.type("NaT"))
+    cells = values.data if values.dtype.kind in "biuf" else values.data.astype(object)
+    return np.where(values.mask, np.nan, cells)
+
+
 def without_na(values: Any) -> Any:
     """A pandas frame of objects with NaN for `pd.NA`, which `float` refuses; or `values` as is."""
     if not hasattr(values, "iloc"):
@@ -36,7 +48,7 @@ def without_na(values: Any) -> Any:
 def as_floats(values: ArrayLike, name: str) -> Floats:
     """An aligned float32 or float64 array, copied only if it is neither."""
     try:
-        array = np.asarray(values)
+        array = np.asarray(values := unmasked(values))
         if array.dtype.kind not in "biufO":
             raise TypeError(f"its dtype is {array.dtype}")
         if array.dtype.kind == "O":
@@ -110,7 +122,7 @@ def as_weights(sample_weight: ArrayLike | None, n_rows: int) -> Floats:
 
 def as_labels(values: ArrayLike) -> NDArray[Any]:
     """Labels (or groups) as an array in which numbers are numbers, and only text is text."""
-    array = np.asarray(values)
+    array = np.asarray(values := unmasked(values))
     if array.dtype.kind == "T" or (array.dtype.kind == "U" and isinstance(values, list | tuple)):
         # NumPy spells out whatever stands among text, and would make a class of "nan".
         cells = np.asarray(values, object)
@@ -127,10 +139,8 @@ def encoded(values: ArrayLike, n_rows: int, name: str) -> tuple[NDArray[Any], Co
     _check_one_per_row(array, n_rows, name)
     try:
         distinct, codes = np.unique(array, return_inverse=True)
-        missing = (
-            any(value is None or value != value for value in distinct[-1:])
-            or (distinct != distinct).any()
-        )
+        # Among other values, None has already failed to sort.
+        missing = any(value is None for value in distinct[:1]) or (distinct != distinct).any()
     except TypeError as error:
         raise TypeError(f"{name} must be of one type, with none missing: {error}.") from error
     if missing:

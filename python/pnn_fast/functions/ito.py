@@ -52,6 +52,8 @@ def ito_expand(
     n_rows, n_columns = rows.shape
     degree = min(int(degree), n_columns) if interaction_only else int(degree)
     width = count_terms(n_columns, degree, interaction_only) - (not include_bias)
+    if width > MAX_TERMS:
+        raise _too_many_terms(n_columns, degree, f"{width:,}")
     check_fits(
         n_rows * width * rows.itemsize,
         f"The expansion of {n_rows:,} rows to {width:,} columns",
@@ -62,21 +64,17 @@ def ito_expand(
 
 
 def count_terms(n_columns: int, degree: int, interaction_only: bool = False) -> int:
-    """The number of terms, with the constant; a ValueError past `MAX_TERMS`."""
+    """The number of terms, with the constant."""
     # Either count is at least 2 ** shorter, so this spares working out an enormous one.
-    shorter = min(n_columns, degree)
-    if shorter > 64:
-        size = "more than 1e19"
-    else:
-        count = (
-            sum(math.comb(n_columns, k) for k in range(shorter + 1))
-            if interaction_only
-            else math.comb(n_columns + degree, shorter)
-        )
-        if count <= MAX_TERMS:
-            return count
-        size = f"{count:,}"
-    raise ValueError(
+    if (shorter := min(n_columns, degree)) > 64:
+        raise _too_many_terms(n_columns, degree, "more than 1e19")
+    if interaction_only:
+        return sum(math.comb(n_columns, k) for k in range(shorter + 1))
+    return math.comb(n_columns + degree, shorter)
+
+
+def _too_many_terms(n_columns: int, degree: int, size: str) -> ValueError:
+    return ValueError(
         f"{n_columns:,} columns at degree {degree:,} expand to {size} columns, and the limit is "
         f"{MAX_TERMS:,}: lower degree, or pass fewer columns."
     )

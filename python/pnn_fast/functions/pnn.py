@@ -17,8 +17,8 @@ from pnn_fast.functions.checks import (
 )
 from pnn_fast.functions.threads import thread_count
 
-# Ordering the patterns in space costs about as much as scoring this many queries.
-_QUERIES_WORTH_ORDERING = 200
+QUERIES_WORTH_ORDERING = 200
+"""Ordering the patterns in space costs about as much as scoring this many queries."""
 
 
 def class_log_sums(
@@ -131,11 +131,11 @@ def pnn_loo_proba(
     n_rows, threads = len(patterns), thread_count(n_threads)
     codes = np.arange(n_rows) if groups is None else encoded(groups, n_rows, "groups")[1]
     factors = class_factors(priors, problem.class_weights())
-    remaining = problem.class_weights_without(codes)
+    remaining = class_weights_outside(codes, codes, problem.classes, problem.shares, len(factors))
     if not (remaining @ (factors > 0)).all():
         raise ValueError(
             f"Leaving out a {'row' if groups is None else 'group'} leaves no patterns to vote: "
-            f"there are {n_rows} rows in {len(remaining)} groups."
+            f"there are {n_rows} rows in {codes.max() + 1} groups."
         )
     packed = problem.packed(sigma, kernel, codes)
     if isinstance(priors, str) and priors == "empirical":
@@ -146,7 +146,20 @@ def pnn_loo_proba(
         problem.class_weights(), remaining, out=np.ones_like(remaining), where=remaining > 0
     )
     logs = packed.log_proba(patterns.astype(np.float64, copy=False), factors, threads, codes)
-    return softmax(logs + np.log(growth)[codes], axis=1).astype(patterns.dtype, copy=False)
+    return softmax(logs + np.log(growth), axis=1).astype(patterns.dtype, copy=False)
+
+
+def class_weights_outside(
+    left_out: Codes, groups: Codes, classes: Codes, weights: Floats, n_classes: int
+) -> Floats:
+    """(len(left_out), K): the weight of each class's rows outside each of those groups."""
+    distinct, positions = np.unique(left_out, return_inverse=True)
+    # A bin for each of those groups, between an empty one and one for the rows of all others.
+    bins = np.where(np.isin(groups, distinct), distinct.searchsorted(groups), len(distinct)) + 1
+    inside = np.zeros((len(distinct) + 2, n_classes))
+    np.add.at(inside, (bins, classes), weights)
+    # Summed from both sides, since subtracting from the total could cancel.
+    return (inside.cumsum(axis=0)[:-2] + inside[::-1].cumsum(axis=0)[::-1][2:])[positions]
 
 
 class _Problem:
@@ -165,6 +178,7 @@ class _Problem:
         distinct, self.classes = encoded(labels, len(self.patterns), "labels")
         self.n_classes = len(distinct)
         self.weights = as_weights(sample_weight, len(self.patterns))
+        self.shares = self.weights / self.weights.max()
 
     def packed(self, sigma: ArrayLike, kernel: str, groups: Codes | None = None) -> PatternSet:
         return PatternSet(
@@ -175,15 +189,8 @@ class _Problem:
             n_classes=self.n_classes,
             weights=self.weights,
             groups=groups,
-            skip=len(self.queries) >= _QUERIES_WORTH_ORDERING,
+            skip=len(self.queries) >= QUERIES_WORTH_ORDERING,
         )
 
     def class_weights(self) -> Floats:
-        shares = self.weights / self.weights.max()
-        return np.bincount(self.classes, shares, self.n_classes).astype(np.float64)
-
-    def class_weights_without(self, groups: Codes) -> Floats:
-        """By group and class. Summed from both sides, since subtracting could cancel."""
-        own = np.zeros((groups.max() + 3, self.n_classes))
-        np.add.at(own, (groups + 1, self.classes), self.weights / self.weights.max())
-        return own.cumsum(axis=0)[:-2] + own[::-1].cumsum(axis=0)[::-1][2:]
+        return np.bincount(self.classes, self.shares, self.n_classes).astype(np.float64)

@@ -6,8 +6,8 @@ from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from sklearn.base import BaseEstimator, ClassifierMixin
-from sklearn.utils import Tags, check_random_state, gen_batches
+from sklearn.base import ClassifierMixin
+from sklearn.utils import Tags, check_random_state
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from pnn_fast.estimators.auto.blend import Blend, BlendedPatterns
@@ -16,10 +16,11 @@ from pnn_fast.estimators.calibration import fit_temperature, tempered_proba
 from pnn_fast.estimators.folds import deal_folds
 from pnn_fast.estimators.frames import FrameEncoder
 from pnn_fast.estimators.kernel.cases import Cases
-from pnn_fast.estimators.kernel.model import group_codes
+from pnn_fast.estimators.kernel.model import PatternModel, group_codes
 from pnn_fast.estimators.scaling import ColumnScaling
-from pnn_fast.estimators.validation import all_or_nothing, training_data
+from pnn_fast.estimators.validation import all_or_nothing, training_targets
 from pnn_fast.functions.checks import Floats, as_weights, encoded
+from pnn_fast.functions.memory import blocks
 from pnn_fast.functions.threads import thread_count
 
 TUNING_ROWS = 1500
@@ -31,10 +32,9 @@ _CATEGORY_HEIGHT = 1.2
 _TELLING_GAPS = 0.05
 """A numeric column with this share of gaps gets an indicator of them."""
 _RESAMPLED_SHARE = 1 / 3
-_BATCH_CELLS = 2**19
 
 
-class AutoClassifier(ClassifierMixin, BaseEstimator):
+class AutoClassifier(ClassifierMixin, PatternModel[BlendedPatterns]):
     """An accurate classifier for tables, with nothing to set or prepare.
 
     It takes pandas and Polars frames or arrays with numbers, text categories, booleans, dates
@@ -69,8 +69,6 @@ class AutoClassifier(ClassifierMixin, BaseEstimator):
     ['pass', 'fail']
     """
 
-    _packed: BlendedPatterns | None = None
-
     def __init__(
         self, *, n_threads: int | None = None, random_state: int | np.random.RandomState | None = 0
     ) -> None:
@@ -102,9 +100,9 @@ class AutoClassifier(ClassifierMixin, BaseEstimator):
         """
         threads = thread_count(self.n_threads)
         encoder = FrameEncoder().fit(X)
-        rows, labels = training_data(self, encoder.code(X), y, gaps=True)
         validate_data(self, X, skip_check_array=True)
-        names, classes = encoded(labels, len(rows), "y")
+        rows = encoder.code(X, self)
+        names, classes = encoded(training_targets(self, y, len(rows)), len(rows), "y")
         weights = as_weights(sample_weight, len(rows))
         weights /= weights.max()
         cases = Cases(rows, weights, classes, len(names), groups=group_codes(groups, len(rows)))
@@ -148,8 +146,8 @@ class AutoClassifier(ClassifierMixin, BaseEstimator):
 
     def predict_proba(self, X: Any) -> Floats:
         """The probability of each class, shape (n_samples, n_classes)."""
-        check_is_fitted(self, "encoder_")
-        return self._in_batches(self.encoder_.code(X), self.encoder_.expand)
+        check_is_fitted(self)
+        return self._in_batches(self.encoder_.code(X, self), self.encoder_.expand)
 
     def proba_of_encoded(self, rows: Floats) -> Floats:
         """`predict_proba` of rows that have been through `encoder_` already."""
@@ -160,7 +158,7 @@ class AutoClassifier(ClassifierMixin, BaseEstimator):
             self._packed = BlendedPatterns(self.blend_, self.patterns_, self.votes_)
         threads = thread_count(self.n_threads)
         proba = np.empty((len(rows), len(self.classes_)), rows.dtype)
-        for batch in gen_batches(len(rows), max(_BATCH_CELLS // self.patterns_.shape[1], 256)):
+        for batch in blocks(len(rows), 2 * self.patterns_.shape[1], at_least=256):
             standard = self.scaling_.standardised(encode(rows[batch]))
             standard = _flagged(standard, np.isnan(standard[:, self.gappy_]))
             self._packed.fill_gaps(standard, threads)
@@ -168,12 +166,9 @@ class AutoClassifier(ClassifierMixin, BaseEstimator):
             proba[batch] = tempered_proba(scores, self.temperature_)
         return proba
 
-    def __getstate__(self) -> dict[str, Any]:
-        return {name: value for name, value in super().__getstate__().items() if name != "_packed"}
-
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
-        tags.input_tags.allow_nan = tags.input_tags.sparse = tags.input_tags.string = True
+        tags.input_tags.string = True
         return tags
 
     def _shuffled(self, cases: Cases) -> Cases:

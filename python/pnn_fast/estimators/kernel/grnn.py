@@ -12,6 +12,9 @@ from pnn_fast.estimators.kernel.model import KernelModel, group_codes
 from pnn_fast.estimators.validation import all_or_nothing, query_rows, training_data
 from pnn_fast.functions.checks import Floats, as_weights
 
+_MAX_EXPONENT = 64
+"""Targets past two to this power are kept in larger units, or their sums could overflow."""
+
 
 class GRNNRegressor(MultiOutputMixin, RegressorMixin, KernelModel):
     """The mean of the training targets, each weighted by exp(-d^2 / sigma^2).
@@ -36,6 +39,8 @@ class GRNNRegressor(MultiOutputMixin, RegressorMixin, KernelModel):
     >>> model.predict([[0.5], [2.0]]).round(1)
     array([16.6, 34.3])
     """
+
+    target_units_: Floats | None = None
 
     def __init__(
         self,
@@ -63,19 +68,26 @@ class GRNNRegressor(MultiOutputMixin, RegressorMixin, KernelModel):
         """As `PNNClassifier.fit`, with y of shape (n_samples,) or (n_samples, n_targets)."""
         rows, targets = training_data(self, X, y, gaps=True)
         n = len(rows)
+        values = targets.reshape(n, -1)
+        units = np.ldexp(1.0, np.maximum(np.frexp(values)[1].max(axis=0) - _MAX_EXPONENT, 0))
         cases = Cases(
             rows,
             as_weights(sample_weight, n),
             classes=np.zeros(n, np.intp),
             n_classes=1,
-            values=targets.reshape(n, -1).copy(),
+            values=values / units,
             groups=group_codes(groups, n),
         )
         self._fit_patterns(cases, np.ones(1))
         self.target_shape_ = targets.shape[1:]
+        self.target_units_ = units if units.max() > 1 else None
         return self
 
     def predict(self, X: ArrayLike) -> Floats:
-        """Shape (n_samples,) or (n_samples, n_targets), as y was."""
+        """Shape (n_samples,) or (n_samples, n_targets), as y was; float64 if y passed 1e19."""
         means = self._ask(PatternSet.value_means, query_rows(self, X))
+        if self.target_units_ is not None:
+            # Rounding may take a mean just past the largest target, and so past the largest float.
+            values = np.asarray(self.pattern_values_)
+            means = means.clip(values.min(axis=0), values.max(axis=0)) * self.target_units_
         return means.reshape(-1, *self.target_shape_)

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import replace
 from numbers import Integral
-from typing import Any, TypeVar
+from typing import Any, Generic, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -17,12 +17,13 @@ from pnn_fast.estimators.kernel.cases import Cases
 from pnn_fast.estimators.kernel.prototypes import compressed, nearest_rows
 from pnn_fast.estimators.kernel.study import Study
 from pnn_fast.estimators.kernel.widths import tune
-from pnn_fast.estimators.scaling import ColumnScaling
+from pnn_fast.estimators.scaling import ColumnScaling, column_medians
 from pnn_fast.estimators.validation import naming_columns
 from pnn_fast.functions.checks import KERNELS, Codes, Floats, as_widths, encoded
 from pnn_fast.functions.threads import thread_count
 
 Answer = TypeVar("Answer")
+Packed = TypeVar("Packed")
 Search = tuple[Study, list[Floats]]
 """What a search for widths leaves for cross-fitting: its layout, and each fold's widths."""
 
@@ -30,15 +31,28 @@ _FAR = 1e4
 """Tuning clips at this many scales: a wilder value would drown the gradient in rounding."""
 
 
-class KernelModel(BaseEstimator):
-    """The base of the estimators that keep their training rows as patterns."""
+class PatternModel(BaseEstimator, Generic[Packed]):
+    """An estimator that keeps patterns. Their packed form is a cache, which no pickle holds."""
+
+    _packed: Packed | None = None
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in super().__getstate__().items() if name != "_packed"}
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = tags.input_tags.sparse = True
+        return tags
+
+
+class KernelModel(PatternModel[PatternSet]):
+    """The base of the estimators in which the patterns vote under one kernel."""
 
     sigma: str | ArrayLike
     kernel: str
     max_patterns: int | None
     n_threads: int | None
     random_state: int | np.random.RandomState | None
-    _packed: PatternSet | None = None
 
     def _pattern_set(self) -> PatternSet:
         """The fitted patterns in the engine's form, packed when first needed."""
@@ -65,17 +79,8 @@ class KernelModel(BaseEstimator):
             densities += log_volumes[-1] - log_volumes[-1 - gaps.sum(axis=1)]
         return densities
 
-    def __getstate__(self) -> dict[str, Any]:
-        return {name: value for name, value in super().__getstate__().items() if name != "_packed"}
-
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "patterns_")
-
-    def __sklearn_tags__(self) -> Tags:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.allow_nan = True
-        tags.input_tags.sparse = True
-        return tags
 
     def _ask(self, question: Callable[..., Answer], rows: Floats, *arguments: Any) -> Answer:
         """Call a method of `PatternSet` on the fitted patterns."""
@@ -86,13 +91,14 @@ class KernelModel(BaseEstimator):
     def _fit_patterns(self, cases: Cases, factors: Floats) -> Search | None:
         """Choose widths for `cases` under the class `factors`, and keep them as patterns."""
         self._check_parameters(cases)
-        scaling = ColumnScaling.of(cases.rows, cases.weights)
-        cases = replace(cases, fill=scaling.median)
         if isinstance(self.sigma, str):
+            scaling = ColumnScaling.of(cases.rows, cases.weights)
+            fill = scaling.median
             widths, search = self._tuned(cases, factors, scaling)
         else:
+            fill = column_medians(cases.rows, cases.weights)
             widths, search = as_widths(self.sigma, cases.rows.shape[1]), None
-        self._keep(cases, widths)
+        self._keep(replace(cases, fill=fill), widths)
         self._pattern_set()
         return search
 

@@ -11,7 +11,7 @@ from sklearn.base import ClassifierMixin
 from pnn_fast._pnn_fast import PatternSet
 from pnn_fast.estimators.kernel.cases import Cases
 from pnn_fast.estimators.kernel.model import KernelModel, Search, group_codes
-from pnn_fast.estimators.scaling import ColumnScaling
+from pnn_fast.estimators.scaling import column_medians
 from pnn_fast.estimators.validation import all_or_nothing, query_rows, training_data
 from pnn_fast.functions.checks import Codes, Floats, as_weights, as_widths, class_factors, encoded
 
@@ -27,9 +27,8 @@ class BasePNN(KernelModel):
         rows, labels = training_data(self, X, y, gaps=True, labels=True)
         names, classes = encoded(labels, len(rows), "y")
         weights = as_weights(sample_weight, len(rows))
-        return Cases(
-            rows, weights, classes, len(names), groups=group_codes(groups, len(rows))
-        ), names
+        cases = Cases(rows, weights, classes, len(names), groups=group_codes(groups, len(rows)))
+        return cases, names
 
     def _fit_classes(self, cases: Cases, names: NDArray[Any]) -> Search | None:
         factors = class_factors(self.priors, cases.class_weights())
@@ -185,7 +184,7 @@ class PNNClassifier(ClassifierMixin, BasePNN):
             factors = class_factors(self.priors, cases.class_weights())
             self._check_parameters(cases)
             if np.isnan(cases.rows).any():
-                cases = replace(cases, fill=ColumnScaling.of(cases.rows, cases.weights).median)
+                cases = replace(cases, fill=column_medians(cases.rows, cases.weights))
             widths = self.sigma_ if isinstance(self.sigma, str) else self.sigma
             self._keep(cases, as_widths(widths, rows.shape[1]))
             self.class_factors_ = factors

@@ -24,14 +24,15 @@ def compressed(cases: Cases, widths: Floats, total: int) -> Cases:
     ]
     inside = np.concatenate(cells)
     starts = np.cumsum([0, *map(len, cells)])
-    shares = sparse.csr_array((cases.weights[inside], inside, starts), (len(cells), len(cases)))
-    weights = shares.sum(axis=1)
+    weights = np.add.reduceat(cases.weights[inside], starts[:-1])
+    shares = cases.weights[inside] / weights.repeat(np.diff(starts))
+    means = sparse.csr_array((shares, inside, starts), (len(cells), len(cases)))
     return replace(
         cases,
-        rows=(shares @ cases.rows / weights[:, None]).astype(cases.rows.dtype),
+        rows=(means @ cases.rows).astype(cases.rows.dtype),
         weights=weights,
         classes=cases.classes[inside[starts[:-1]]],
-        values=None if cases.values is None else shares @ cases.values / weights[:, None],
+        values=None if cases.values is None else means @ cases.values,
         groups=None,
         folds=None,
     )

@@ -5,10 +5,7 @@ import numpy as np
 from pnn_fast._pnn_fast import PatternSet
 from pnn_fast.estimators.kernel.cases import Cases
 from pnn_fast.functions.checks import Floats
-
-_ROUNDING = 1e-12
-_FEW_QUERIES = 300
-"""So few do not repay ordering the patterns in space."""
+from pnn_fast.functions.pnn import QUERIES_WORTH_ORDERING, class_weights_outside
 
 
 class Trial:
@@ -27,7 +24,12 @@ class Trial:
         self._kernel = kernel
         self._threads = threads
         self._priors = priors / priors.sum()
-        left = _class_weights_left(patterns, queries)
+        if patterns.groups is None or queries.groups is None:
+            left = np.broadcast_to(patterns.class_weights(), (len(queries), len(priors)))
+        else:
+            left = class_weights_outside(
+                queries.groups, patterns.groups, patterns.classes, patterns.weights, len(priors)
+            )
         self._factors = np.divide(priors, left, out=np.zeros(left.shape), where=left > 0)
         # No width can help a row whose class has no pattern left, so it has no say.
         self._say = queries.weights * (left[np.arange(len(queries)), queries.classes] > 0)
@@ -51,7 +53,8 @@ class Trial:
         return loss, per_query.sum(axis=0, where=self._say[:, None] > 0)
 
     def _pack(self, widths: Floats) -> PatternSet:
-        return self._patterns.packed(widths, self._kernel, skip=len(self._queries) > _FEW_QUERIES)
+        skip = len(self._queries) >= QUERIES_WORTH_ORDERING
+        return self._patterns.packed(widths, self._kernel, skip)
 
     def _loss_and_slopes(self, patterns: PatternSet) -> tuple[float, Floats]:
         """The loss, and its derivatives in what the engine put out for each query."""
@@ -76,15 +79,3 @@ class Trial:
         voted = totals > 0
         stretch = self._factors / np.where(voted, totals, 1)
         return np.where(voted, shares * stretch, self._priors), stretch
-
-
-def _class_weights_left(patterns: Cases, queries: Cases) -> Floats:
-    """(m, K): the weight of each class's patterns outside each query's group."""
-    totals = patterns.class_weights()
-    if patterns.groups is None or queries.groups is None:
-        return np.broadcast_to(totals, (len(queries), len(totals)))
-    _, codes = np.unique(np.concatenate([patterns.groups, queries.groups]), return_inverse=True)
-    in_group = np.zeros((codes.max() + 1, len(totals)))
-    np.add.at(in_group, (codes[: len(patterns)], patterns.classes), patterns.weights)
-    left = totals - in_group[codes[len(patterns) :]]
-    return np.where(left > _ROUNDING * totals, left, 0)

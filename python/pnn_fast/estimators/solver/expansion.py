@@ -3,27 +3,12 @@
 With a 1 put before a row, its expansion up to degree D is every monomial of degree exactly D.
 """
 
-from collections.abc import Iterator
 from functools import lru_cache
-from math import comb
 
 import numpy as np
 
 from pnn_fast.functions.checks import Floats
-from pnn_fast.functions.ito import ito_expand
-
-_BLOCK_CELLS = 1 << 20
-
-
-def term_count(n_columns: int, degree: int) -> int:
-    """The columns of the expansion, with the constant."""
-    return comb(n_columns + degree, degree)
-
-
-def blocks(n_rows: int, width: int, at_least: int = 1) -> Iterator[slice]:
-    """Runs of rows that take a few megabytes when each is `width` numbers wide."""
-    height = max(at_least, _BLOCK_CELLS // max(width, 1))
-    return (slice(start, start + height) for start in range(0, n_rows, height))
+from pnn_fast.functions.ito import count_terms, ito_expand
 
 
 def expanded(rows: Floats, degree: int) -> Floats:
@@ -53,7 +38,7 @@ def combination(weights: Floats, rows: Floats, degree: int) -> Floats:
 def _once_each(n_columns: int, degree: int) -> np.ndarray:
     """Which products of a factor and a lower monomial make up the expansion, in its order."""
     # A monomial is its first factor times a lower one that has no earlier factor: those come last.
-    tails = [term_count(later, degree - 1) for later in range(n_columns, -1, -1)]
+    tails = [count_terms(later, degree - 1) for later in range(n_columns, -1, -1)]
     return np.arange(tails[0], 0, -1) <= np.array(tails)[:, None]
 
 

@@ -1,4 +1,4 @@
-"""One SVM per class on the same rows: the choice of form, the threads, and the choice of C."""
+"""One SVM per class on the same rows: the choice of form, and the threads."""
 
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -9,15 +9,18 @@ from threading import Event
 import numpy as np
 from threadpoolctl import ThreadpoolController
 
-from pnn_fast.estimators.solver.expansion import inner_products, squared_norms, term_count
+from pnn_fast.estimators.solver.expansion import inner_products, squared_norms
 from pnn_fast.estimators.solver.newton import Solution, minimise
 from pnn_fast.estimators.solver.ridge import CHOLESKY_LIMIT, Point, RowRidge, TermRidge
 from pnn_fast.estimators.solver.starts import by_admm, by_least_squares
 from pnn_fast.functions.checks import Floats
+from pnn_fast.functions.ito import count_terms
 from pnn_fast.functions.memory import check_fits
 
 _FEW_ROWS = 1000
 """Up to here, computing all inner products once pays even with somewhat more rows than terms."""
+_TINY_ROWS = 150
+"""Up to here it pays however few the terms. It rounds more, so only scaled columns qualify."""
 _MAX_QR_CELLS = 20_000_000
 """Badly scaled columns call for QR, which expands all the rows inside the margin at once."""
 _SHARED_CELLS = 16_000_000
@@ -28,7 +31,7 @@ _PARALLEL_CELLS = 200_000
 
 def check_size(n_rows: int, n_columns: int, degree: int, n_svms: int) -> None:
     """Refuse a problem that would not fit in memory."""
-    n_terms = term_count(n_columns, degree)
+    n_terms = count_terms(n_columns, degree)
     # A solve holds four square matrices; each SVM, a dozen numbers for each row.
     check_fits(
         8 * (4 * min(n_rows, n_terms) ** 2 + 12 * n_svms * n_rows),
@@ -63,12 +66,13 @@ class OneVsRest:
                 f"and C={largest_C:g} with weights up to {weights.max():.3g}: scale the columns, "
                 "or lower C, sample_weight or class_weight."
             )
-        n_rows, n_terms = len(rows), term_count(rows.shape[1], degree)
+        n_rows, n_terms = len(rows), count_terms(rows.shape[1], degree)
         self.n_terms = n_terms
         if stiffness > CHOLESKY_LIMIT:
             self.by_row = n_rows <= n_terms and n_rows * n_terms > _MAX_QR_CELLS
         else:
-            self.by_row = n_rows <= max(n_terms, min(2 * n_terms, _FEW_ROWS))
+            tiny = n_rows <= _TINY_ROWS and stiffness < np.sqrt(CHOLESKY_LIMIT)
+            self.by_row = tiny or n_rows <= max(n_terms, min(2 * n_terms, _FEW_ROWS))
         # QR does not square the condition number. Past these costs a solve would be noise.
         limit = CHOLESKY_LIMIT if self.by_row else CHOLESKY_LIMIT**2
         self.cost_limits = limit / n_rows / self.norms

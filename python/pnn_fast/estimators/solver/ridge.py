@@ -8,17 +8,13 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple, Self
 
 import numpy as np
-from scipy.linalg import cho_solve, solve_triangular
+from scipy.linalg import lapack, solve_triangular
 
 from pnn_fast._pnn_fast import Polynomial
-from pnn_fast.estimators.solver.expansion import (
-    blocks,
-    combination,
-    expanded,
-    inner_products,
-    term_count,
-)
+from pnn_fast.estimators.solver.expansion import combination, expanded, inner_products
 from pnn_fast.functions.checks import Floats
+from pnn_fast.functions.ito import count_terms
+from pnn_fast.functions.memory import blocks
 
 CHOLESKY_LIMIT = 1e14
 """The most that sum cost * |phi|^2 may be before rounding in the products drowns the penalty."""
@@ -75,7 +71,7 @@ class TermRidge:
     ) -> None:
         self.rows, self.degree, self.norms = rows, degree, norms
         self.threads, self.targets = threads, targets
-        self.n_terms = term_count(rows.shape[1], degree)
+        self.n_terms = count_terms(rows.shape[1], degree)
         self._costs: Floats = np.zeros(len(rows))
         self._handled = 0.0
 
@@ -150,4 +146,5 @@ def factorised(system: Floats, diagonal: Floats | float) -> Callable[[Floats], F
     system.flat[:: len(system) + 1] += diagonal
     # NumPy's factorisation releases the GIL, and SciPy's does not.
     upper = np.linalg.cholesky(system.T).T
-    return lambda sides: cho_solve((upper, False), sides.T, check_finite=False).T
+    # `cho_solve` takes longer over its arguments than a small system takes to solve.
+    return lambda sides: lapack.dpotrs(upper, sides.T)[0].T if sides.size else sides

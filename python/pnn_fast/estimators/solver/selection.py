@@ -10,9 +10,9 @@ from pnn_fast.estimators.solver.one_vs_rest import OneVsRest
 from pnn_fast.estimators.solver.ridge import Point
 from pnn_fast.functions.checks import Codes, Floats
 
-FIRST_C = 0.3
-HIGHER_CS = (3.0, 30.0, 300.0)
-LOWER_CS = (0.03, 0.003)
+_FIRST_C = 0.3
+_HIGHER_CS = (3.0, 30.0, 300.0)
+_LOWER_CS = (0.03, 0.003)
 
 _WORTH_A_STEP = 0.995
 """Once the classes are separated, a higher C lowers the loss by next to nothing."""
@@ -62,16 +62,21 @@ def make_folds(
     return folds
 
 
+def largest_auto_C(weights: Floats) -> float:
+    return _HIGHER_CS[-1] / _unit(weights)
+
+
 def select(svms: OneVsRest, given_C: float | None, folds: Sequence[Fold]) -> Selection:
     """Score the folds at the C given, or else move C up or down while their loss falls."""
-    C = given_C or FIRST_C
+    unit = _unit(svms.weights)
+    C = given_C or _FIRST_C / unit
     starts = svms.starts(C)
     if not folds:
         return Selection(C, starts, np.empty(0, np.intp), svms.signs.T[:0])
     first = best = _attempt(svms, C, folds, [starts] * len(folds))
     for path in () if given_C else _paths(svms):
         for C in path:
-            attempt = _attempt(svms, C, folds, best.points)
+            attempt = _attempt(svms, C / unit, folds, best.points)
             if attempt.loss >= _WORTH_A_STEP * best.loss:
                 break
             best = attempt
@@ -81,11 +86,16 @@ def select(svms: OneVsRest, given_C: float | None, folds: Sequence[Fold]) -> Sel
     return Selection(best.C, starts, _tested(folds), best.scores.T)
 
 
+def _unit(weights: Floats) -> float:
+    """The power of ten of a typical weight. C multiplies the weights, so its grid must follow."""
+    return 10.0 ** int(np.log10(np.median(weights[weights > 0])))
+
+
 def _paths(svms: OneVsRest) -> list[Sequence[float]]:
     # A low C puts most rows inside the margin, which is slow on a large table; and with ten rows
     # to a term there is little overfitting left for it to cure.
     plenty = len(svms.rows) > max(_LARGE_TABLE, 10 * svms.n_terms)
-    return [HIGHER_CS] if plenty else [HIGHER_CS, LOWER_CS]
+    return [_HIGHER_CS] if plenty else [_HIGHER_CS, _LOWER_CS]
 
 
 def _attempt(
