@@ -47,9 +47,10 @@ def hybrid(
     if published:
         sigma = 0.04 if isinstance(priors, str) and priors == "uniform" else 0.12
     if classifier == "pnn":
-        return [_scale(minmax=True, keep_gaps=True), ("model", PNNClassifier(sigma, priors=priors))]
+        return [_scale("minmax", keep_gaps=True), ("model", PNNClassifier(sigma, priors=priors))]
 
-    steps = [_scale(minmax=published or inputs == "p", keep_gaps=inputs != "x")]
+    scaling = "unclipped" if (inputs, degree, classifier) == ("x", 1, "forest") else "standard"
+    steps = [_scale("minmax" if published or inputs == "p" else scaling, keep_gaps=inputs != "x")]
     # Leaving one row out moves its p a little, by its label. A penalty hides that from the other
     # classifiers, but least squares would read it, so SGTM gets whole folds left out.
     honest = 3 if classifier == "sgtm" else "auto"
@@ -64,7 +65,7 @@ def hybrid(
     if inputs == "both" and classifier == "sgtm" and not published:
         # SGTM takes wide columns first, so x must be as narrow as p. It is the quick hybrid, and
         # a width for each column would take longer than all the rest.
-        steps, sigma = [("clip", steps[0][1]), _scale(minmax=True, keep_gaps=True)], "isotropic"
+        steps, sigma = [("clip", steps[0][1]), _scale("minmax", keep_gaps=True)], "isotropic"
     if inputs != "x":
         steps.append(("pnn", PNNTransformer(sigma, passthrough=inputs == "both", **pnn)))
     # Paper B is the one without a PNN, and the only one that lists its classifiers' settings.
@@ -80,7 +81,7 @@ def backprop(published: bool) -> Steps:
     from pnn_fast.estimators.papers.backprop import BackpropClassifier
 
     network = BackpropClassifier(error_signal="exponential" if published else "standard")
-    return [_scale(minmax=published), ("model", network)]
+    return [_scale("minmax" if published else "standard"), ("model", network)]
 
 
 def network_search(published: bool) -> Steps:
@@ -109,7 +110,7 @@ def auto(published: bool) -> Steps:
 def grnn(published: bool) -> Steps:
     from pnn_fast.estimators.kernel.grnn import GRNNRegressor
 
-    return [_scale(minmax=True, keep_gaps=True), ("model", GRNNRegressor())]
+    return [_scale("minmax", keep_gaps=True), ("model", GRNNRegressor())]
 
 
 def ito_sgtm(published: bool) -> Steps:
@@ -128,19 +129,20 @@ def ridge(published: bool) -> Steps:
 def forest_regression(published: bool) -> Steps:
     from sklearn.ensemble import RandomForestRegressor
 
-    return [_scale(minmax=True), ("model", RandomForestRegressor(random_state=0))]
+    # Trees split in float32, so under min-max scaling one wild value would flatten its column.
+    return [_scale("unclipped"), ("model", RandomForestRegressor(random_state=0))]
 
 
-def _scale(*, minmax: bool = False, keep_gaps: bool = False) -> tuple[str, BaseEstimator]:
+def _scale(scaling: str = "standard", *, keep_gaps: bool = False) -> tuple[str, BaseEstimator]:
     from pnn_fast.estimators.column_scaler import ColumnScaler
 
-    return "scale", ColumnScaler("minmax" if minmax else "standard", keep_gaps=keep_gaps)
+    return "scale", ColumnScaler(scaling, keep_gaps=keep_gaps)
 
 
 def _signal_inputs(published: bool) -> Steps:
     from pnn_fast.estimators.papers.signals import MaxRangeSelector
 
-    return [("select", MaxRangeSelector()), _scale(minmax=True)] if published else [_scale()]
+    return [("select", MaxRangeSelector()), _scale("minmax")] if published else [_scale()]
 
 
 def _classifier(name: str, published: bool, paper_b: bool, expanded: bool) -> BaseEstimator:
