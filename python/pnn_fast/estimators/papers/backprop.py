@@ -7,10 +7,11 @@ from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from scipy.special import log_expit, softmax
+from scipy.special import expit, log_expit
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils import Tags, check_random_state, check_scalar
 
+from pnn_fast.estimators.calibration import tempered_proba
 from pnn_fast.estimators.validation import all_or_nothing, finite_query_rows, training_data
 from pnn_fast.functions.checks import Floats, encoded
 
@@ -140,8 +141,8 @@ class BackpropClassifier(ClassifierMixin, BaseEstimator):
     def predict_proba(self, X: ArrayLike) -> Floats:
         """The outputs divided by their sum, of shape (n_samples, n_classes)."""
         rows = finite_query_rows(self, X)
-        hidden = _sigmoid(_affine(rows, self.layers_[0]))
-        return softmax(log_expit(_affine(hidden, self.layers_[1])), axis=1)
+        hidden = expit(_affine(rows, self.layers_[0]))
+        return tempered_proba(log_expit(_affine(hidden, self.layers_[1])), 1.0)
 
     def predict(self, X: ArrayLike) -> NDArray[Any]:
         """The class of the largest output."""
@@ -202,8 +203,8 @@ def error_and_slopes(
     layers: Layers, rows: Floats, targets: Floats, signal: str = "standard"
 ) -> tuple[float, Layers]:
     """The error, and what is sent back to each weight: the gradient, for the standard signal."""
-    hidden = _sigmoid(_affine(rows, layers[0]))
-    outputs = _sigmoid(_affine(hidden, layers[1]))
+    hidden = expit(_affine(rows, layers[0]))
+    outputs = expit(_affine(hidden, layers[1]))
     sent = misses = targets - outputs
     if signal == "exponential":
         sent = np.where(misses < 0, -1, 1) * (1 + np.exp(misses**2))
@@ -218,8 +219,3 @@ def error_and_slopes(
 
 def _affine(inputs: Floats, weights: Floats) -> Floats:
     return inputs @ weights[:-1] + weights[-1]
-
-
-def _sigmoid(inputs: Floats) -> Floats:
-    # NumPy's tanh is vectorised, and SciPy's expit is not.
-    return 0.5 + 0.5 * np.tanh(0.5 * inputs)

@@ -8,7 +8,7 @@ from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from scipy.special import expit, softmax
+from scipy.special import expit
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.neural_network import MLPClassifier
@@ -16,6 +16,7 @@ from sklearn.utils import Tags, check_random_state, check_scalar
 from sklearn.utils.parallel import Parallel, delayed
 from threadpoolctl import threadpool_limits
 
+from pnn_fast.estimators.calibration import tempered_proba
 from pnn_fast.estimators.folds import deal_folds
 from pnn_fast.estimators.kernel.model import group_codes
 from pnn_fast.estimators.validation import all_or_nothing, finite_query_rows, training_data
@@ -40,7 +41,8 @@ class Network:
     def proba(self, rows: Floats) -> Floats:
         hidden = _ACTIVATIONS[self.activation](rows @ self.coefs[0] + self.intercepts[0])
         logits = hidden @ self.coefs[1] + self.intercepts[1]
-        return expit(logits * [-1, 1]) if logits.shape[1] == 1 else softmax(logits, axis=1)
+        # For two classes there is one logit, the difference of the two scores.
+        return tempered_proba(logits[:, 0] / 2 if logits.shape[1] == 1 else logits, 1.0)
 
 
 class NetworkSearchClassifier(ClassifierMixin, BaseEstimator):

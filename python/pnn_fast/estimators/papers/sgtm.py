@@ -51,7 +51,7 @@ class _SGTM(BaseEstimator):
         if isinstance(wanted, str) and wanted == "auto":
             rng = check_random_state(self.random_state)
             folds = deal_folds(rows, strata, group_codes(groups, len(rows)), _N_FOLDS, rng).folds
-            wanted = self._best_count(inputs, targets, folds) if folds.any() else None
+            wanted = _best_count(inputs, targets, folds) if folds.any() else None
         elif wanted is not None and not (isinstance(wanted, Integral) and wanted >= 1):
             raise ValueError(
                 f'n_components must be "auto", None or a positive integer, got {wanted!r}.'
@@ -64,38 +64,6 @@ class _SGTM(BaseEstimator):
             self.n_components_ += 1
         coef *= target_unit / input_unit
         return coef, mean * target_unit - coef @ centre
-
-    def _best_count(self, rows: Floats, targets: Floats, folds: Codes) -> int | None:
-        """The number of steps with the least held-out error; None if that is all of them."""
-        sizes = np.bincount(folds)
-        needed = np.flatnonzero(sizes.cumsum() - sizes < _ENOUGH_HELD_OUT)
-        paths = [self._held_out_errors(rows, targets, folds == fold) for fold in needed]
-        patience = max(_PATIENCE, _CHEAP_CELLS // (rows.size * len(needed)))
-        errors, to_beat, last_gain = [], np.inf, 0
-        latest = [0.0] * len(paths)
-        for step, found in enumerate(zip_longest(*paths)):
-            latest = [old if new is None else new for old, new in zip(latest, found, strict=True)]
-            errors.append(sum(latest))
-            if errors[-1] < to_beat:
-                to_beat, last_gain = 0.99 * errors[-1], step
-            if step > last_gain + patience:
-                return int(np.argmin(errors)) + 1
-        best = int(np.argmin(errors)) + 1 if errors else 0
-        return None if best == len(errors) else best
-
-    def _held_out_errors(
-        self, rows: Floats, targets: Floats, held: NDArray[np.bool_]
-    ) -> Iterator[float]:
-        """The squared error on the rows `held`, after each step of a fit to the others."""
-        (inputs, centre), (outputs, mean) = centred(rows[~held]), centred(targets[~held])
-        queries, truth = rows[held] - centre, targets[held]
-        # An output is no worse for being far beyond every target: a class's verdict is the same,
-        # and a wild row must not choose the number of steps alone.
-        low, high = targets.min(axis=0), targets.max(axis=0)
-        predicted = np.tile(mean, (len(queries), 1))
-        for direction, gains in deflate(inputs, outputs):
-            predicted += np.outer(queries @ direction, gains)
-            yield float(np.square(predicted.clip(low, high) - truth).sum())
 
     def _affine(self, X: ArrayLike) -> Floats:
         return finite_query_rows(self, X) @ self.coef_.T + self.intercept_
@@ -194,6 +162,40 @@ class SGTMClassifier(ClassifierMixin, _SGTM):
         """The class with the highest score."""
         best = top_class(self.decision_function(X))
         return self.classes_[best]
+
+
+def _best_count(rows: Floats, targets: Floats, folds: Codes) -> int | None:
+    """The number of steps with the least held-out error; None if that is all of them."""
+    sizes = np.bincount(folds)
+    needed = np.flatnonzero(sizes.cumsum() - sizes < _ENOUGH_HELD_OUT)
+    paths = [_held_out_errors(rows, targets, folds == fold) for fold in needed]
+    patience = max(_PATIENCE, _CHEAP_CELLS // (rows.size * len(needed)))
+    errors, to_beat, last_gain = [], np.inf, 0
+    latest = [0.0] * len(paths)
+    for step, found in enumerate(zip_longest(*paths)):
+        latest = [old if new is None else new for old, new in zip(latest, found, strict=True)]
+        errors.append(sum(latest))
+        if errors[-1] < to_beat:
+            to_beat, last_gain = 0.99 * errors[-1], step
+        if step > last_gain + patience:
+            return int(np.argmin(errors)) + 1
+    best = int(np.argmin(errors)) + 1 if errors else 0
+    return None if best == len(errors) else best
+
+
+def _held_out_errors(rows: Floats, targets: Floats, held: NDArray[np.bool_]) -> Iterator[float]:
+    """The squared error on the rows `held`, after each step of a fit to the others."""
+    (inputs, centre), (outputs, mean) = centred(rows[~held]), centred(targets[~held])
+    # A row for each target, as NumPy is slow along a short last axis.
+    queries, truth = rows[held] - centre, targets[held].T.copy()
+    predicted = np.tile(mean[:, None], len(queries))
+    # An output is no worse for being far beyond every target: a class's verdict is the same,
+    # and a wild row must not choose the number of steps alone.
+    low, high = targets.min(axis=0)[:, None], targets.max(axis=0)[:, None]
+    for direction, gains in deflate(inputs, outputs):
+        predicted += np.outer(gains, queries @ direction)
+        errors = predicted.clip(low, high) - truth
+        yield float(np.vdot(errors, errors))
 
 
 def _unit(values: Floats) -> float:
