@@ -46,10 +46,10 @@ def classifier_figures(name, folds):
         return [*figures, measure(make_scheme(name, published=True), folds, accuracy_score)[0]]
 
 
-def classifier_row(name, rounds):
-    accuracy, balanced, seconds, published = np.mean(rounds, axis=0)
+def classifier_row(name, folds):
+    accuracy, balanced, seconds, published = classifier_figures(name, folds)
     return {
-        f"scheme, in {len(rounds)} of 5 folds": name,
+        "scheme": name,
         "accuracy": f"{100 * accuracy:.1f}",
         "balanced accuracy": f"{100 * balanced:.1f}",
         "fit": duration(seconds),
@@ -81,10 +81,6 @@ def names_for(task):
 
 with threadpool_limits(1):
     publish("regression-schemes", [regressor_row(name) for name in names_for("regression")])
-    # This takes minutes, so the table is written after each fold of the whole suite.
-    rounds = {name: [] for name in (*names_for("classification"), BASELINE)}
-    suite = (small_folds(numeric(tables.read(name))) for name in SMALL_SUITE)
-    for folds in zip(*suite, strict=True):
-        for name, done in rounds.items():
-            done.append(classifier_figures(name, folds))
-        publish("schemes", [classifier_row(name, done) for name, done in rounds.items()])
+    folds = [fold for name in SMALL_SUITE for fold in small_folds(numeric(tables.read(name)))]
+    names = *names_for("classification"), BASELINE
+    publish("schemes", [classifier_row(name, folds) for name in names])
