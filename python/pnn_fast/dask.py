@@ -1,5 +1,6 @@
 """Score Dask collections, and score files on a Dask cluster. Needs the `dask` extra."""
 
+# ruff: noqa: E402
 import logging
 import os
 import uuid
@@ -10,18 +11,16 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any, Literal
 
+from pnn_fast.extras import require
+
+require("dask")
+
+import dask
+import dask.array as da
+import dask.dataframe as dd
 import numpy as np
 import pandas as pd
-
-try:
-    import dask
-    import dask.array as da
-    import dask.dataframe as dd
-    from distributed import Client, KilledWorker, LocalCluster, WorkerPlugin, get_worker
-except ModuleNotFoundError as error:
-    raise ModuleNotFoundError(
-        'Scoring with Dask needs the dask extra: pip install "pnn-fast[dask]"', name=error.name
-    ) from error
+from distributed import Client, KilledWorker, LocalCluster, WorkerPlugin, get_worker
 
 from pnn_fast.functions.threads import thread_count
 from pnn_fast.workflow.batch import scoring

@@ -45,5 +45,5 @@ def test_only_the_apps_own_page_may_connect(server):
 
 def test_without_streamlit_it_says_what_to_install(monkeypatch):
     monkeypatch.setitem(sys.modules, "streamlit", None)
-    with pytest.raises(ModuleNotFoundError, match=r'pip install "pnn-fast\[app\]"'):
+    with pytest.raises(ModuleNotFoundError, match=r"pnn-fast\[app\].*\n.* pip install "):
         launch()

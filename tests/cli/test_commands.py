@@ -233,7 +233,7 @@ def test_text_from_the_table_stays_text_in_the_terminal(run):
 def test_without_an_extra_the_install_command_is_printed(run, monkeypatch, missing, extra):
     monkeypatch.setitem(sys.modules, missing, None)
     line = "app" if extra == "app" else "--help"
-    assert f'pip install "pnn-fast[{extra}]"' in run(line, fails=True)
+    assert re.search(rf"pnn-fast\[{extra}\].*\n.* pip install ", run(line, fails=True))
 
 
 def test_help_loads_nothing_heavy():

@@ -1,6 +1,6 @@
 """The web app: a face of the workflow layer for people who write no code."""
 
-from importlib.util import find_spec
+from pnn_fast.extras import require
 
 
 def launch(host: str = "127.0.0.1", port: int = 8501) -> None:
@@ -12,10 +12,7 @@ def launch(host: str = "127.0.0.1", port: int = 8501) -> None:
         The address to listen on. By default, only this computer can connect.
     port : int, default=8501
     """
-    if find_spec("streamlit") is None:
-        raise ModuleNotFoundError(
-            'This needs the app extra: pip install "pnn-fast[app]"', name="streamlit"
-        )
+    require("app")
     from pnn_fast.app.server import serve
 
     serve(host, port)

@@ -5,6 +5,8 @@ The command line and the app are two faces of this layer. It needs the `cli` ext
 
 from importlib import import_module
 
+from pnn_fast.extras import require
+
 # Names load on first use, so that scoring never waits for matplotlib, nor reading for
 # scikit-learn. Type checkers read them from __init__.pyi.
 _EXPORTS = {
@@ -27,5 +29,9 @@ __all__ = sorted(name for names in _EXPORTS.values() for name in names)
 def __getattr__(name: str) -> object:
     for module, names in _EXPORTS.items():
         if name in names:
-            return getattr(import_module(f"{__name__}.{module}"), name)
+            try:
+                return getattr(import_module(f"{__name__}.{module}"), name)
+            except ModuleNotFoundError:
+                require("cli")
+                raise
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
