@@ -1,5 +1,7 @@
 """Small synthetic tables for the tests of comparing, training and the command line."""
 
+import csv
+
 import numpy as np
 import pandas as pd
 
@@ -17,6 +19,16 @@ def parts(n_rows=90, labels=("good", "scrap"), gap=3.0, seed=0):
             "grade": np.array(labels)[codes],
         }
     )
+
+
+def cases(n, seed=0):
+    X = pd.DataFrame(np.random.default_rng(seed).normal(size=(n, 3)), columns=["a", "b", "c"])
+    return X, np.where(X["a"] > X["b"], "yes", "no")
+
+
+def text_rows(path):
+    with path.open(newline="", encoding="utf-8") as file:
+        return list(csv.DictReader(file))
 
 
 def table_of(frame, schema=None, name="cases.csv", **options):

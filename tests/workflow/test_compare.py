@@ -9,6 +9,7 @@ from pnn_fast.workflow import (
     Plan,
     ReadOptions,
     TableModel,
+    Upload,
     UserError,
     compare,
     holdout,
@@ -123,6 +124,24 @@ def test_test_rows_that_were_trained_on_are_pointed_out():
     table = table_of(parts())
     result = compare(table, LOGIT, test=table_of(parts().head(20), table.schema))
     assert "has 20 rows whose values are also in" in wording.cautions(result)[0]
+
+
+def test_patients_in_both_files_are_pointed_out_and_resampled_whole(rng):
+    cases = patients(rng)
+    options = ReadOptions(group_pattern=r"\d+")
+    table = table_of(cases[:120:2], group_pattern=options.group_pattern)
+    test = table.read_test(Upload("new.csv", cases[61::2].to_csv().encode()), options)
+    result = compare(table, LOGIT, test=test)
+    assert result.held.units.max() + 1 == 20
+    assert "new.csv has 30 rows whose group is also in" in wording.cautions(result)[0]
+
+
+def test_a_test_file_may_be_one_group(rng):
+    cases = patients(rng).assign(ill=rng.normal(size=180))
+    table = table_of(cases[6:], group="patient")
+    test = table.read_test(Upload("new.csv", cases[:6].to_csv().encode()))
+    headline = compare(table, Plan(("ridge",), metric="mae"), test=test).headline
+    assert headline.low < headline.high
 
 
 def test_the_published_protocol_is_one_split_at_the_papers_sigma():

@@ -72,6 +72,10 @@ MISTAKES = [
     (GOOD.replace(".5,", ".5 mg,"), {}, 'column "mass" has units in its cells, like "0.5 mg"'),
     (GOOD.replace("\n7.5", "\n7,5"), {}, "row 9: it has 4 cells for 3 columns"),
     ("x,y\n5%,a\n12,b\n", {}, 'row 3, column "x" has no percent sign'),
+    ("x,y\n" + "1.015,a\n1.021,b\n" * 9 + '"1,02",a\n', {}, '"1,02" is not a number when'),
+    ("x,y\n" + "1.015,a\n1.02,b\n" * 9 + '"1,020",a\n', {}, '"1,020" would be 1020, far'),
+    ("x,y\n" + "ND,a\n" * 50 + "".join(f"{i}.5,b\n" for i in range(9)), {}, '"ND" is not a'),
+    ("x,y\n1,a\n2,\n", {}, "Fill in its gaps"),
     (GOOD[:-6], {}, "row 31: it has 1 cell for 3 columns"),
     ("x,y\n1,5,2,5\n1,7,3,5\n2,5,2,1\n", {}, "row 2: it has 4 cells for 2 columns"),
     (GOOD + '1,B1,"a\n2,B1,b\n', {}, "row 32: a quote is opened and never closed"),
@@ -129,11 +133,12 @@ def test_parquet_types_that_are_rare_in_tables_are_read_or_skipped():
     table = read(parquet(x=half, tags=[[1], [], [2]], ok=[True, False, None], y=[*"aba"]))
     assert table.cells.to_dict("list") == {
         "x": ["1.5", "2", ""],
+        "tags": ["[1]", "[]", "[2]"],
         "ok": ["True", "False", ""],
         "y": [*"aba"],
     }
     assert table.schema.numeric == ("x",)
-    assert table.notes[0] == 'Skipped "tags": neither numbers nor text.'
+    assert table.ignored == {"tags": "neither numbers nor text"}
 
 
 def test_rows_of_parquet_string_views_can_be_set_aside():

@@ -118,6 +118,7 @@ def test_ids_counters_and_dates_are_left_out_with_a_note(name, values, reason):
         ("animal", ["cat", "dog"] * 30),
         ("age", ["10-19", "20-29", "30-39"] * 20),
         ("doors", ["2", "3", "4", "more"] * 15),
+        ("titre", ["1:40", "1:80"] * 30),
         ("constant", [1] * N),
     ],
 )

@@ -97,7 +97,7 @@ def test_ragged_rows_and_bad_cells_keep_their_place():
     assert batch.faults == {1: "it has 2 cells for 4 columns", 2: "it has 5 cells for 4 columns"}
     assert np.flatnonzero(batch.numbers("mass")[1]).tolist() == [3, 4]
     assert batch.where(3, "mass") == 'new.csv, row 7, column "mass"'
-    assert batch.not_a_number(3, "mass") == '"heavy" is not a number'
+    assert batch.not_numbers([3], "mass") == ['"heavy" is not a number']
 
 
 def test_a_row_with_only_its_id_is_still_a_row():
@@ -194,6 +194,11 @@ def test_what_is_not_a_number_never_becomes_one(text, decimal):
 def test_a_number_can_be_named_as_a_gap_in_any_format():
     for cells in pa.array(["-999", "-999.0", "1"]), pa.array([-999.0, -999.0, 1.0]):
         np.testing.assert_array_equal(parse_numbers(cells, na=["-999"])[0], [np.nan, np.nan, 1])
+
+
+def test_infinity_can_be_named_as_a_gap_in_any_format():
+    for cells in pa.array(["Inf", "1"]), pa.array([np.inf, 1.0]):
+        assert not parse_numbers(cells, na=["inf"])[1].any()
 
 
 def test_categories_forgive_spaces_and_case_unless_case_tells_them_apart():

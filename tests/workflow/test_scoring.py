@@ -1,12 +1,9 @@
-import csv
 import gc
-import io
 import resource
 import signal
 import subprocess
 import sys
 from functools import partial
-from pathlib import Path
 
 import numpy as np
 import openpyxl
@@ -26,19 +23,10 @@ from pnn_fast.workflow.batch.scoring import score_files
 from pnn_fast.workflow.errors import UserError
 from pnn_fast.workflow.reading import Upload, delimited, parquet
 from pnn_fast.workflow.table_model.model import TableModel
+from tests.cases import cases, text_rows
 
 read_xlsx = partial(pd.read_excel, engine="openpyxl")
 READERS = {".csv": pd.read_csv, ".parquet": pd.read_parquet, ".xlsx": read_xlsx}
-
-
-def cases(n, seed=0):
-    X = pd.DataFrame(np.random.default_rng(seed).normal(size=(n, 3)), columns=["a", "b", "c"])
-    return X, np.where(X["a"] > X["b"], "yes", "no")
-
-
-def text_rows(path):
-    with path.open(newline="", encoding="utf-8") as file:
-        return list(csv.DictReader(file))
 
 
 @pytest.fixture(scope="module")
@@ -110,6 +98,24 @@ def test_long_integers_keep_their_digits(model, tmp_path):
     assert pq.read_table("out.parquet")["id"].to_pylist() == [2**64 - 1, 7]
     assert text_rows(tmp_path / "out.csv")[0]["id"] == str(2**64 - 1)
     assert openpyxl.load_workbook("out.xlsx").active["A2"].value == str(2**64 - 1)
+
+
+def test_bytes_and_lists_can_be_kept(model, tmp_path):
+    kept = {
+        "key": pa.array([b"\x00\xff", None]),
+        "uuid": pa.array([bytes(16), None], pa.uuid()),
+        "tags": pa.array([["é", "b"], []]),
+    }
+    pq.write_table(pa.table({**cases(2)[0], **kept}), "new.parquet")
+    for suffix in READERS:
+        score_files(model, "new.parquet", f"out{suffix}", keep=list(kept))
+    assert pq.read_table("out.parquet").select(list(kept)).equals(pa.table(kept))
+    texts = ["00ff", "00000000-0000-0000-0000-000000000000", '["é", "b"]']
+    assert list(text_rows(tmp_path / "out.csv")[0].values())[:3] == texts
+    assert read_xlsx("out.xlsx").iloc[0, :3].tolist() == texts
+    pq.write_table(pa.table({**cases(2)[0], "c": kept["key"]}), "new.parquet")
+    with pytest.raises(UserError, match='column "c" is neither numbers nor text'):
+        score_files(model, "new.parquet", "out.csv")
 
 
 def test_a_kept_column_never_loses_digits_to_another_files_type(model):
@@ -313,63 +319,3 @@ def test_threads_share_the_cores_and_read_only_a_little_ahead():
     results.close()
     assert list(Threads().map(lambda _: thread_count(None), [0])) == [cores]
     assert thread_count(None) == cores
-
-
-NEW = "id,a,b,c\nS1,1,2,3\nS2,2,1,0\nS3,0,0,1\n"
-
-
-def scored_ids(model, source):
-    summary = score_files(model, source, "out.csv", keep="id")
-    return [row["id"] for row in text_rows(Path("out.csv"))], " ".join(summary.notes)
-
-
-@pytest.mark.parametrize("suffix", [".csv", ".xlsx"])
-@pytest.mark.parametrize(
-    ("text", "note"),
-    [
-        (NEW + "Total,3,3,4\n", "1 row (a total or a footnote), starting at new, row 5"),
-        (NEW + "Min,0,0,0\nMax,2,2,3\nChecked by the night shift\n", "3 rows (a total or a"),
-        (NEW.replace("S1", ",mm,kN,mg/L\nS1"), "Skipped row 2, above the data"),
-        (NEW.replace("S1", ",-,-,-\nS1"), "Skipped row 2, above the data"),
-        (NEW.replace("S2", "id,a,b,c\nS2"), "1 row (a repeat of the header)"),
-        (NEW.replace("S2", ",,,\n\nS2"), "2 rows (empty), starting at new, row 3"),
-        (NEW.replace("S2", "\nS2"), "1 row (empty), starting at new, row 3"),
-    ],
-)
-def test_rows_that_training_sets_aside_are_skipped_and_counted(model, text, note, suffix):
-    data = io.BytesIO(text.encode())
-    if suffix == ".xlsx":
-        book, data = openpyxl.Workbook(), io.BytesIO()
-        for row in csv.reader(text.splitlines()):
-            book.active.append(row)
-        book.save(data)
-    ids, notes = scored_ids(model, source := Upload("new", data.getvalue()))
-    assert ids == ["S1", "S2", "S3"]
-    assert note in notes
-    assert score_files(model, source, "out.csv").rows == 3
-
-
-@pytest.mark.parametrize("last", ["Max,1,2,3", "S4,,,", "Ann Lee,,,"])
-def test_a_last_case_is_not_taken_for_a_total_or_a_footnote(model, last):
-    ids, notes = scored_ids(model, Upload("new", f"{NEW}{last}\n".encode()))
-    assert (ids[3:], notes) == ([last.split(",")[0]], "")
-
-
-def test_a_known_category_is_never_a_total():
-    X, y = cases(40)
-    X.insert(0, "cut", ["partial", "total"] * 20)
-    model = TableModel("pnn").fit(X, y)
-    assert score_files(model, Upload("new", X[:2].to_csv(index=False).encode()), "o.csv").rows == 2
-
-
-def test_empty_rows_are_counted_across_pieces(model):
-    ids, notes = scored_ids(model, Upload("new", (NEW + ",,,\n" * 5000 + "S4,1,1,1\n").encode()))
-    assert len(ids) == 4
-    assert "5,000 rows (empty), starting at new, row 5" in notes
-
-
-@pytest.mark.parametrize("text", ['a\n""\n1\n""\n2\n', "a\n\n1\n\n2\n", "a\n\n1\n\n2\n\n\n"])
-def test_a_gap_in_the_only_column_is_a_case(text):
-    X, y = cases(40)
-    score_files(TableModel("pnn").fit(X[["a"]], y), Upload("new", text.encode()), "out.csv")
-    assert [row["missing"] for row in text_rows(Path("out.csv"))] == ["a", "", "a", ""]

@@ -40,8 +40,7 @@ def show(upload: Upload) -> Cases:
             say(example.CREDIT, style="aside")
     if test_file is None:
         return Cases(table, None, options, (upload,))
-    inputs = test_file, options, table.schema
-    test = remembered("test", inputs, lambda: read_table(*inputs))
+    test = remembered("test", (test_file, table), lambda: table.read_test(test_file, options))
     bullets([f"{test.name}: {note}" for note in test.notes], "aside")
     return Cases(table, test, options, (upload, test_file))
 

@@ -144,7 +144,7 @@ def _columns(lists: Sequence[str], file: Source, options: ReadOptions) -> tuple[
 
 def _tables(args: Namespace, options: ReadOptions) -> tuple[Table, Table | None]:
     table = workflow.read_table(args.file, options)
-    return table, workflow.read_table(args.test, options, table.schema) if args.test else None
+    return table, table.read_test(args.test, options) if args.test else None
 
 
 def _inputs(args: Namespace) -> list[Source]:

@@ -36,7 +36,7 @@ def show_comparison(
     as_json: bool,
     model: TableModel | None = None,
 ) -> None:
-    from pnn_fast.schemes import find_scheme
+    from pnn_fast.schemes import contains_rows
     from pnn_fast.workflow import wording
 
     if as_json:
@@ -57,7 +57,7 @@ def show_comparison(
         show(decisions)
         say(*wording.decision_costs(comparison))
     _wrote(written)
-    if model and find_scheme(model.scheme).keeps_rows:
+    if model and contains_rows(model.estimator_):
         say("The model file contains the training values: share it as you would the table.")
 
 

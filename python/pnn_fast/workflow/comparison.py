@@ -91,7 +91,7 @@ def compare(
     plan : Plan, optional
         The schemes, the metric and the decisions.
     test : Table, optional
-        Rows to test on in place of cross-validation, read with `schema=table.schema`.
+        Rows to test on in place of cross-validation, from `table.read_test`.
     progress : callable, optional
         Called with what is starting, and the fraction done.
 

@@ -66,6 +66,7 @@ def hold_out(table: Table, plan: Plan, test: Table | None = None) -> Holdout:
     classes, truth = _test_targets(table, test)
     protocol = f"trained on all {len(training):,} rows, tested on {len(rows):,} of {test.name}"
     units, seen = dealt(test, plan).groups, _seen(table, training)
+    units = units if units.any() else rows  # One group, drawn whole, would give no interval.
     return Holdout(test, rows, truth, classes, units, [(training, slice(None))], seen, protocol)
 
 

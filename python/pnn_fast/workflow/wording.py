@@ -12,7 +12,7 @@ from pnn_fast.workflow.comparison import Comparison
 from pnn_fast.workflow.decisions import DECISIONS, FAIL, PASS, REVIEW
 from pnn_fast.workflow.metrics import TITLES, Estimate, formatted, share_of
 from pnn_fast.workflow.reading import Table
-from pnn_fast.workflow.reading.text import counted, listed, quoted
+from pnn_fast.workflow.reading.text import counted, fold, listed, quoted
 from pnn_fast.workflow.sweeping import Sweep
 from pnn_fast.workflow.trials import BASELINE
 
@@ -65,7 +65,7 @@ def cautions(comparison: Comparison) -> list[str]:
     found = [key.advice for key in table.keys]
     if rare := [str(label) for label, count in table.classes.items() if count < _FEW]:
         found.append(f"Classes with under {_FEW} rows have rough figures: {listed(rare)}.")
-    if table.groups is not None and held.units.max() + 1 < _FEW:
+    if held.source.groups is not None and len(set(held.source.groups[held.rows])) < _FEW:
         found.append(f"With under {_FEW} groups held out, the intervals may be too narrow.")
     if unseen := [str(label) for label in held.classes[len(table.classes) :]]:
         found.append(f"Only {held.source.name} has {listed(unseen)}: those rows count as errors.")
@@ -233,7 +233,8 @@ def _cell(metric: str, estimate: Estimate) -> str:
 def _overlap(table: Table, test: Table) -> list[str]:
     """A caution, if the test rows are not all new."""
     if table.groups is not None and test.groups is not None:
-        what, known, tested = "group is", table.groups, test.groups
+        what = "group is"
+        known, tested = (list(map(fold, groups)) for groups in (table.groups, test.groups))
     else:
         what = "values are"
         known, tested = (hash_pandas_object(each.features, index=False) for each in (table, test))

@@ -1,6 +1,6 @@
 """What is done to each part of the input, on whichever thread or worker it lands."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from itertools import chain
 from typing import NamedTuple
@@ -50,18 +50,13 @@ class Job:
     def read(self, piece: Piece, kept: list[str]) -> Iterator[Batch]:
         """The piece's cases, in batches that the model can take."""
         inputs = self.scorer.inputs
+        columns = [*inputs.schema.features, *kept]
         numbers = [name for name in inputs.numeric if name not in kept]
+        known = set(chain(inputs.schema.classes, *inputs.categories))
         most = max(_WORKING_CELLS // self.scorer.width, 1)
-        known = set(chain.from_iterable(inputs.categories))
         # The word "Total" may stand in any column.
-        columns = None if piece.has_foot else [*inputs.schema.features, *kept]
-        batches: Iterable[Batch] = piece.batches(columns, numbers)
-        last = None
-        if piece.has_foot:
-            batches = list(batches)
-            last = next((batch for batch in reversed(batches) if len(batch)), None)
-        for batch in batches:
-            cases = only_cases(batch, has_foot=batch is last, known=known)
+        for batch in piece.batches() if piece.has_foot else piece.batches(columns, numbers):
+            cases = only_cases(batch, columns, has_foot=piece.has_foot, known=known)
             for start in range(0, max(len(cases), 1), most):
                 some = cases.take(np.arange(start, min(start + most, len(cases))))
                 yield replace(some, skipped={}) if start else some

@@ -4,11 +4,12 @@
 `read_table` takes those batches whole and gives each column its role, ready for training.
 """
 
-from pnn_fast.workflow.reading.batch import Batch, Piece
+from pnn_fast.workflow.reading.batch import Batch
 from pnn_fast.workflow.reading.files import SUFFIXES, TableFile, open_table
 from pnn_fast.workflow.reading.groups import Key
 from pnn_fast.workflow.reading.numbers import parse_numbers
 from pnn_fast.workflow.reading.options import ReadOptions, Schema, Source, Upload
+from pnn_fast.workflow.reading.pieces import Piece
 from pnn_fast.workflow.reading.table import Table, read_table
 from pnn_fast.workflow.reading.text import find_column, match_categories, to_text
 

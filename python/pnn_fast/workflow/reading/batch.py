@@ -1,20 +1,14 @@
 """Rows on their way out of a file."""
 
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from itertools import islice, takewhile
-from typing import Protocol
 
 import numpy as np
 import pyarrow as pa
 
 from pnn_fast.workflow.reading.layout import Layout
 from pnn_fast.workflow.reading.numbers import OTHER_MARK, parse_numbers
-from pnn_fast.workflow.reading.sample import Row, is_blank
-from pnn_fast.workflow.reading.text import counted, match_categories, quoted, to_text
-
-BATCH_CELLS = 700_000
-EMPTY = "empty"
+from pnn_fast.workflow.reading.text import match_categories, quoted, to_text
 
 
 @dataclass(frozen=True)
@@ -68,56 +62,12 @@ class Batch:
         """Each cell's index in `categories`, as from `match_categories`."""
         return match_categories(self.cells[column], categories, self.layout.na)
 
-    def not_a_number(self, index: int, column: str) -> str:
-        """Why `numbers` found a cell bad."""
-        cell, mark = to_text(self.cells[column].slice(index, 1)), self.layout.decimals[column]
-        reason = f"{quoted(cell[0].as_py())} is not a number"
-        if parse_numbers(cell, OTHER_MARK[mark])[1][0]:
-            return reason
-        return f"{reason} when the decimal mark is {quoted(mark)} (see --decimal)"
-
-
-class Piece(Protocol):
-    """A part of a file that any thread or process can read, knowing nothing of the others."""
-
-    @property
-    def size(self) -> tuple[int, int]:
-        """Its rows, at most, and its bytes when unpacked."""
-
-    @property
-    def has_foot(self) -> bool:
-        """Whether it ends a text or a sheet, where people write totals and footnotes."""
-
-    def batches(
-        self, columns: Sequence[str] | None = None, numbers: Collection[str] = ()
-    ) -> Iterator[Batch]:
-        """Its rows, less the blank ones, which are listed as `skipped`.
-
-        `columns` are the ones to read, by default all. `numbers` are those among them whose
-        text is not needed, which lets the parser convert them as it goes.
-        """
-
-
-def batches_of_rows(
-    layout: Layout, rows: Iterable[Row], columns: Sequence[str] | None, progress: float
-) -> Iterator[Batch]:
-    """Rows of text as batches. A blank one is skipped, unless it is a gap in the only column."""
-    width, rows = len(layout.columns), iter(rows)
-    while part := list(islice(rows, max(1, BATCH_CELLS // width))):
-        if width > 1:
-            blank = {number for number, cells in part if is_blank(cells)}
-        else:  # Empty lines at the very end are still no cases.
-            last = takewhile(lambda row: progress == 1 and not row[1], reversed(part))
-            blank = {number for number, _ in last}
-        part = [(number, cells or [""]) for number, cells in part if number not in blank]
-        faults = {}
-        for index, (_, cells) in enumerate(part):
-            if len(cells) != width:
-                if len(cells) != width + layout.padding or not is_blank(cells[width:]):
-                    faults[index] = f"it has {counted(len(cells), 'cell')} for {width} columns"
-                cells[:] = cells[:width] + [""] * (width - len(cells))
-        grid = list(zip(*(cells for _, cells in part), strict=True)) or [()] * width
-        texts = dict(zip(layout.columns, grid, strict=True))
-        table = pa.table({c: pa.array(texts[c], pa.string()) for c in columns or layout.columns})
-        numbers = np.array([number for number, _ in part], int)
-        yield Batch(layout, table, numbers, progress, faults, {EMPTY: sorted(blank)})
+    def not_numbers(self, indices: Sequence[int], column: str) -> list[str]:
+        """Why `numbers` found each of these cells bad."""
+        cells, mark = to_text(self.cells[column].take(indices)), self.layout.decimals[column]
+        hint = f" when the decimal mark is {quoted(mark)} (see --decimal)"
+        either_way = parse_numbers(cells, OTHER_MARK[mark])[1]
+        return [
+            f"{quoted(text)} is not a number{'' if hopeless else hint}"
+            for text, hopeless in zip(cells.to_pylist(), either_way, strict=True)
+        ]

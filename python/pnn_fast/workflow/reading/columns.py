@@ -6,17 +6,19 @@ from functools import cached_property
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from pnn_fast.workflow.errors import UserError
 from pnn_fast.workflow.reading.batch import Batch
 from pnn_fast.workflow.reading.layout import unnamed
-from pnn_fast.workflow.reading.numbers import parse_numbers
+from pnn_fast.workflow.reading.numbers import OTHER_MARK, parse_numbers
 from pnn_fast.workflow.reading.text import (
     TEXT_GAPS,
     counted,
     fold,
     gap_words,
+    holding,
+    is_plain,
+    is_text,
     listed,
     quoted,
     spellings,
@@ -38,7 +40,7 @@ _NAMES_A_KEY = re.compile(f"({_SUBJECTS}|{_BATCHES})( ?({_NUMBER}))*")
 _NAMES_A_DATE = re.compile(r"(.* )?(date|datum|fecha|datetime|timestamp|dob)( .*)?")
 
 _MONTH = r"(jan|feb|m[aä]r|apr|ma[iy]|jun|jul|aug|sep|o[ck]t|nov|de[cz])[a-z]*\.?"
-_TIME = r"\d\d?:\d\d(:\d\d([.,]\d+)?)?( ?[ap]m)?( ?(z|utc|[-+]\d\d:?\d*))?"
+_TIME = r"\d\d?:[0-5]\d(:\d\d([.,]\d+)?)?( ?[ap]m)?( ?(z|utc|[-+]\d\d:?\d*))?"
 _DAY = (
     r"\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.] ?\d\d?[-/.] ?(\d\d|\d{4})"
     rf"|\d\d?[a-z]*\.?[-/ ]?{_MONTH}[-/, ]*\d{{2,4}}|{_MONTH}( \d\d?[a-z]*,?)?[- ]\d{{2,4}}"
@@ -63,6 +65,7 @@ class Column:
     def __init__(self, batch: Batch, name: str, position: int) -> None:
         self.batch, self.name, self.position = batch, name, position
         self.has_name = name != unnamed(position)
+        self.is_plain = is_plain(batch.cells[name].type)
         self.place = f"{batch.layout.file}, column {quoted(name)}"
 
     @cached_property
@@ -103,7 +106,7 @@ class Column:
         if n_words == 0 or n_numbers == 0:
             return n_numbers > 0
         if self._is_varied:
-            return n_words <= 3 * n_numbers
+            return n_words <= 3 * n_numbers or len(self.text.filter(self._parsed[1]).unique()) <= 3
         if len(self.distinct_numbers) <= 5:
             return n_words <= min(2, n_numbers // 3)
         return n_words <= max(2, n_numbers // 20)
@@ -141,20 +144,36 @@ class Column:
         values, bad = self._parsed
         if bad.any():
             raise self.bad_cell(advice)
-        if pa.types.is_string(self.batch.cells[self.name].type):
-            percent = pc.match_substring(self.text, "%").to_numpy(zero_copy_only=False)
-            if percent.any() and (bare := ~percent & (abs(values) > 1)).any():
-                raise UserError(
-                    f"{self.batch.where(int(bare.argmax()), self.name)} has no percent sign, but "
-                    "other cells of the column do. Write it in all of them, or in none."
-                )
+        if is_text(self.batch.cells[self.name].type):
+            self._check_marks(abs(values))
         return values
+
+    def _check_marks(self, sizes: np.ndarray) -> None:
+        """Refuse the slips that leave a cell a number, but a hundred or a thousand times off."""
+        other = OTHER_MARK[self.batch.layout.decimals[self.name]]
+        if not holding(self.text, f"[%{other}]").any():
+            return
+        percent = holding(self.text, "%")
+        if percent.any() and (bare := ~percent & (sizes > 1)).any():
+            raise UserError(
+                f"{self.batch.where(int(bare.argmax()), self.name)} has no percent sign, but "
+                "other cells of the column do. Write it in all of them, or in none."
+            )
+        marked = holding(self.text, f"[{other}]") & (sizes > 0)
+        usual = sizes[~marked & (sizes > 0)]
+        if len(usual) > marked.sum() > 0 and sizes[marked].min() > 100 * usual.max():
+            first = int(marked.argmax())
+            raise UserError(
+                f"{self.batch.where(first, self.name)}: {quoted(self.text[first].as_py())} would "
+                f"be {sizes[first]:g}, far beyond the others.\n"
+                "Write it with their decimal mark, or with no thousands mark."
+            )
 
     def bad_cell(self, advice: str) -> UserError:
         """The error that names its first cell that is not a number."""
         bad = self._parsed[1]
         first, others = int(bad.argmax()), int(bad.sum()) - 1
-        reason = self.batch.not_a_number(first, self.name)
+        (reason,) = self.batch.not_numbers([first], self.name)
         more = f", like {counted(others, 'more cell')}" if others else ""
         return UserError(
             f"{self.batch.where(first, self.name)}: {reason}{more}.\n"

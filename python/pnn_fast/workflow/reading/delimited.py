@@ -12,7 +12,7 @@ import re
 import zlib
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import chain
 
 import numpy as np
@@ -22,7 +22,7 @@ import pyarrow.csv
 
 from pnn_fast.workflow.errors import UserError
 from pnn_fast.workflow.reading import limits
-from pnn_fast.workflow.reading.batch import EMPTY, Batch, batches_of_rows
+from pnn_fast.workflow.reading.batch import Batch
 from pnn_fast.workflow.reading.dialects import (
     Dialect,
     arff_header,
@@ -31,6 +31,7 @@ from pnn_fast.workflow.reading.dialects import (
 )
 from pnn_fast.workflow.reading.layout import Layout, find_layout, name_columns
 from pnn_fast.workflow.reading.options import ReadOptions, Schema, Source
+from pnn_fast.workflow.reading.pieces import EMPTY, batch_of_rows, with_whole_end
 from pnn_fast.workflow.reading.sample import Row, Sample
 from pnn_fast.workflow.reading.sources import Opened, blaming, name_of, open_bytes
 
@@ -57,14 +58,16 @@ def open_text(source: Source, options: ReadOptions, schema: Schema | None) -> Op
         dialect, skip_rows = find_dialect(text, options)
         blocks = _cut(source, encoding, dialect, skip_rows + 1)
         rows = chain.from_iterable(block.rows(dialect, file) for block in blocks)
-        layout, guesses = find_layout(Sample(file, rows, options, dialect.delimiter), schema)
+        sample = Sample(file, rows, replace(options, skip_rows=skip_rows), dialect.delimiter)
+        layout, guesses = find_layout(sample, schema)
         if dialect.delimiter != "," and not options.delimiter and len(layout.columns) > 1:
             notes.append(f"Split the rows at {dialect.name} (--delimiter to change).")
         notes += guesses
 
     def pieces(layout: Layout) -> Iterator[TextPiece]:
         blocks = _cut(source, encoding, dialect, layout.first_row)
-        return (TextPiece(layout, dialect, block) for block in blocks)
+        for block, is_last in with_whole_end(blocks, lambda b: b.rows(dialect, file), _joined):
+            yield TextPiece(layout, dialect, block, is_last)
 
     return Opened(layout, pieces, notes)
 
@@ -85,6 +88,7 @@ def _decode(source: Source, encoding: str) -> Iterator[tuple[bytes, float]]:
     """The same as UTF-8, with every line ended by a line feed."""
     letters = codecs.getincrementaldecoder(encoding)()
     decoder = io.IncrementalNewlineDecoder(letters, translate=True)
+    ended = True
     for data, progress in _read(source):
         last = len(data) < PIECE_BYTES
         ready = encoding.startswith("utf-8") and decoder.getstate() == (b"", 0)
@@ -93,10 +97,11 @@ def _decode(source: Source, encoding: str) -> Iterator[tuple[bytes, float]]:
                 data = decoder.decode(data, final=last).encode()
         except UnicodeError:
             raise UserError(
-                f"{name_of(source)} is not all {encoding} text. If it is a table, name its "
-                "encoding, such as --encoding cp1252."
+                f"{name_of(source)} is not all {encoding} text, nor a workbook or Parquet.\n"
+                "Save it as one of those, or name its encoding, such as --encoding cp1252."
             ) from None
-        yield data + b"\n" if last and not data.endswith(b"\n") else data, progress
+        ended = data.endswith(b"\n") if data else ended
+        yield data + b"\n" if last and not ended else data, progress
 
 
 @dataclass(frozen=True)
@@ -118,7 +123,7 @@ class _Block:
         return numbers[filled], numbers[~filled]
 
     def rows(self, dialect: Dialect, file: str) -> Iterator[Row]:
-        reader = dialect.reader(self.data.decode())
+        reader = dialect.reader(self.data)
         line = self.first_line
         try:
             for cells in reader:
@@ -126,6 +131,11 @@ class _Block:
                 line = self.first_line + reader.line_num
         except csv.Error as error:
             raise UserError(f"{file}, row {line} cannot be split into cells: {error}.") from None
+
+
+def _joined(blocks: list[_Block]) -> _Block:
+    data, n_lines = b"".join(b.data for b in blocks), sum(b.n_lines for b in blocks)
+    return _Block(data, blocks[0].first_line, n_lines, 1.0)
 
 
 def _cut(source: Source, encoding: str, dialect: Dialect, first_line: int) -> Iterator[_Block]:
@@ -152,14 +162,11 @@ class TextPiece:
     layout: Layout
     dialect: Dialect
     block: _Block
+    has_foot: bool
 
     @property
     def size(self) -> tuple[int, int]:
         return self.block.n_lines, len(self.block.data)
-
-    @property
-    def has_foot(self) -> bool:
-        return self.block.progress == 1
 
     def batches(
         self, columns: Sequence[str] | None = None, numbers: Collection[str] = ()
@@ -175,7 +182,7 @@ class TextPiece:
                 yield Batch(layout, cells, lines, block.progress, skipped={EMPTY: empty.tolist()})
                 return
         rows = block.rows(self.dialect, layout.file)
-        yield from batches_of_rows(layout, rows, columns, block.progress)
+        yield batch_of_rows(layout, rows, columns, block.progress, self.has_foot)
 
     def _parse_regular(self, columns: list[str], numbers: Collection[str]) -> pa.Table | None:
         """The cells, if each row is of the right length and not blank."""
@@ -186,6 +193,8 @@ class TextPiece:
         for converted in [numbers, ()] if numbers else [()]:
             with suppress(pa.ArrowInvalid):
                 cells = self._parse(data, columns, padding, converted)
+                if any(map(_has_infinity, cells.columns)):  # Its message quotes it as written.
+                    continue
                 padded = all(pc.all(_is_empty(cells[name])).as_py() for name in padding)
                 cells = cells.select(columns)
                 return cells if padded and not _has_blank(cells) else None
@@ -221,6 +230,10 @@ def _unindented(column: pa.ChunkedArray) -> pa.ChunkedArray:
 def _is_empty(column: pa.ChunkedArray) -> pa.ChunkedArray:
     is_text = pa.types.is_string(column.type)
     return pc.equal(pc.utf8_trim_whitespace(column), "") if is_text else column.is_null()
+
+
+def _has_infinity(column: pa.ChunkedArray) -> bool:
+    return pa.types.is_floating(column.type) and bool(np.isinf(column.to_numpy()).any())
 
 
 def _has_blank(cells: pa.Table) -> bool:

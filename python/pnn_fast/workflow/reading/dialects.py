@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from pnn_fast.workflow.errors import UserError
+from pnn_fast.workflow.reading import limits
 from pnn_fast.workflow.reading.options import ReadOptions
 from pnn_fast.workflow.reading.text import quoted
 
@@ -56,9 +57,11 @@ class Dialect:
     def name(self) -> str:
         return _DELIMITERS.get(self.delimiter, quoted(self.delimiter))
 
-    def reader(self, text: str) -> Any:
-        """A csv reader, with one line for each line of `text`."""
-        lines: Any = io.StringIO(text)
+    def reader(self, data: bytes) -> Any:
+        """A csv reader, with one line for each line of some UTF-8."""
+        # The module's own limit, which only a process can lift, would refuse what Arrow takes.
+        csv.field_size_limit(max(csv.field_size_limit(), limits.ROW_BYTES.most))
+        lines: Any = map(bytes.decode, io.BytesIO(data))
         if self.arff_quote:
             lines = ("" if line.lstrip().startswith("%") else line for line in lines)
         if self.delimiter == " ":

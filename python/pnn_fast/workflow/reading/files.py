@@ -4,12 +4,13 @@ from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
 
 from pnn_fast.workflow.errors import UserError
-from pnn_fast.workflow.reading.batch import Batch, Piece
+from pnn_fast.workflow.reading.batch import Batch
 from pnn_fast.workflow.reading.delimited import open_text
 from pnn_fast.workflow.reading.layout import Layout
 from pnn_fast.workflow.reading.numbers import OTHER_MARK
 from pnn_fast.workflow.reading.options import ReadOptions, Schema, Source
 from pnn_fast.workflow.reading.parquet import open_parquet
+from pnn_fast.workflow.reading.pieces import Piece
 from pnn_fast.workflow.reading.sources import Opened, blaming, name_of, open_bytes
 from pnn_fast.workflow.reading.text import counted, listed, match_spellings, quoted, suggestion
 from pnn_fast.workflow.reading.workbooks import open_workbook
@@ -95,7 +96,9 @@ def open_table(
     if schema:
         names = model_names(opened.layout, schema, options, opened.notes)
         decimals = dict(zip(names, opened.layout.decimals.values(), strict=True))
-        opened = opened._replace(layout=replace(opened.layout, decimals=decimals))
+        only_inputs = len(names) == len(schema.features)
+        layout = replace(opened.layout, decimals=decimals, only_inputs=only_inputs)
+        opened = opened._replace(layout=layout)
     return TableFile(opened)
 
 

@@ -54,8 +54,6 @@ def read_groups(column: Column, pattern: str | None) -> np.ndarray:
     # Joining two groups by mistake costs little. Splitting one leaks.
     spelled: dict[str, str] = {}
     texts = [spelled.setdefault(fold(text), text) for text in texts]
-    if len(spelled) < 2:
-        raise UserError(f"{quoted(column.name)} puts every row in one group, {quoted(texts[0])}.")
     return np.array(texts, object)[codes]
 
 

@@ -10,7 +10,7 @@ from pnn_fast.workflow.reading.sample import TOP, Sample
 from pnn_fast.workflow.reading.text import fold
 
 _UNIT = re.compile(
-    r"[(\[].+[)\]]|.*[%°µμ²³].*|\w+/\w.*|pp[mb]|rpm|psi|deg|min|sec|h|years?|days?"
+    r"[(\[].+[)\]]|.*[%°µμ²³$€£¥].*|\w+/\w.*|pp[mb]|rpm|psi|deg|min|sec|h|years?|days?"
     r"|[nmcdkMG]?(m|g|s|[lL]|N|Pa|Hz|V|A|W|J|K|mol|bar)"
 )
 _NO_UNIT = re.compile("[-\N{EN DASH}\N{EM DASH}]+")
@@ -127,9 +127,8 @@ class _Top:
             return False
         names = set(map(fold, schema.numeric))
         numeric = self.numeric | [fold(name) in names for name in sample.cells[header]]
-        has_no_id = not numeric.all() and not sample.is_filled[row, ~numeric].any()
-        if has_no_id and _NO_UNIT.fullmatch("".join(sample.cells[row])):
-            return True
+        if _NO_UNIT.fullmatch("".join(sample.cells[row])):  # A case would have at least its ID.
+            return sample.is_filled[header].sum() > len(schema.features)
         words = sample.cells[row, numeric & sample.is_word[row]]
         n_units = sum(bool(_UNIT.fullmatch(word[:40])) for word in words)
         return len(words) > 0 and (schema.units or 2 * n_units >= len(words))

@@ -55,9 +55,10 @@ def read_labels(column: Column, options: ReadOptions, schema: Schema | None) -> 
         raise UserError(f"{column.place} is empty. Name the column to predict with --target.")
     if not schema and (y == y[0]).all():
         kind = "class" if task == "classification" else "value"
+        remedy = "Add other cases" if present.all() else "Fill in its gaps"
         raise UserError(
             f"{column.place} has only one {kind}, {quoted(str(y[0]))}, so there is nothing to "
-            "learn. Add other cases, or name another column with --target."
+            f"learn. {remedy}, or name another column with --target."
         )
     return Labels(task, y, present, notes)
 

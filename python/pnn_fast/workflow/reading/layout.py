@@ -22,6 +22,7 @@ class Layout:
     first_row: int = 1  # of the data
     padding: int = 0  # empty cells that rows usually have after the last column
     units: bool = False  # whether a row of units stands under the header
+    only_inputs: bool = False  # whether a model takes every column
 
     @property
     def columns(self) -> list[str]:
@@ -72,7 +73,7 @@ def find_layout(sample: Sample, schema: Schema | None) -> tuple[Layout, list[str
         decimals,
         options.na,
         header=header is not None,
-        first_row=sample.ends[start - 1] + 1 if start else sample.rows[0],
+        first_row=sample.ends[start - 1] + 1 if start else options.skip_rows + 1,
         padding=max(0, sample.usual_length(start) - len(names)),
         units=header is not None and start > header + 1,
     )

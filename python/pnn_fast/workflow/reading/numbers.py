@@ -46,6 +46,8 @@ def parse_numbers(
     kind = cells.type
     if pa.types.is_floating(kind) or pa.types.is_integer(kind) or pa.types.is_boolean(kind):
         values = _floats(cells)
+        if na and np.isinf(values).any():  # It may be one of the words for a gap.
+            return parse_numbers(to_text(cells), ".", na)
     else:
         values = _parse(to_text(cells), decimal, gap_words(NUMBER_GAPS, na))
     if na:

@@ -10,12 +10,13 @@ import pyarrow.parquet as pq
 
 from pnn_fast.workflow.errors import UserError
 from pnn_fast.workflow.reading import limits
-from pnn_fast.workflow.reading.batch import BATCH_CELLS, Batch
+from pnn_fast.workflow.reading.batch import Batch
 from pnn_fast.workflow.reading.layout import Layout, name_columns
 from pnn_fast.workflow.reading.options import ReadOptions, Schema, Source, Upload
+from pnn_fast.workflow.reading.pieces import BATCH_CELLS
 from pnn_fast.workflow.reading.sample import SAMPLE_ROWS, Sample
 from pnn_fast.workflow.reading.sources import Opened, blaming, name_of
-from pnn_fast.workflow.reading.text import listed, to_text
+from pnn_fast.workflow.reading.text import is_plain, is_text, quoted, to_text
 
 _PIECE_ROWS = 50_000  # Small row groups are joined up to this.
 
@@ -28,19 +29,10 @@ def _open(source: Source) -> Iterator[pq.ParquetFile]:
             yield pq.ParquetFile(raw, pre_buffer=False, buffer_size=1 << 18)
 
 
-def _is_text(kind: pa.DataType) -> bool:
-    kind = kind.value_type if pa.types.is_dictionary(kind) else kind
-    return kind in (pa.string(), pa.large_string(), pa.string_view())
-
-
-def _is_plain(kind: pa.DataType) -> bool:
-    types = pa.types
-    return _is_text(kind) or types.is_primitive(kind) or types.is_decimal(kind) or kind == pa.null()
-
-
 def _usable(cells: pa.Array) -> pa.Array:
-    """Few of Arrow's functions take string views."""
-    return cells.cast(pa.string()) if cells.type == pa.string_view() else cells
+    """Few of Arrow's functions take views."""
+    viewed = {pa.string_view(): pa.string(), pa.binary_view(): pa.binary()}
+    return cells.cast(viewed[cells.type]) if cells.type in list(viewed) else cells
 
 
 def _in_order(schema: pa.Schema) -> list[pa.Field]:
@@ -54,12 +46,15 @@ def open_parquet(source: Source, options: ReadOptions, schema: Schema | None) ->
     with _open(source) as parquet:
         fields = _in_order(parquet.schema_arrow)
         limits.COLUMNS.check(len(fields), file)
-        stored = [field.name for field in fields if _is_plain(field.type)]
-        if not stored or len({field.name for field in fields}) < len(fields):
-            raise UserError(f"{file} needs columns of numbers or text, each with its own name.")
+        stored = [field.name for field in fields]
+        if not stored or len(set(stored)) < len(stored):
+            raise UserError(f"{file} needs columns, each with its own name.")
+        for field in fields:
+            if schema and field.name in schema.features and not is_plain(field.type):
+                raise UserError(f"{file}, column {quoted(field.name)} is neither numbers nor text.")
         names = dict(zip(stored, name_columns(stored), strict=True))
         decimals = dict.fromkeys(names.values(), ".")
-        if texts := [field.name for field in fields if _is_text(field.type)]:
+        if texts := [field.name for field in fields if is_text(field.type)]:
             head = next(parquet.iter_batches(SAMPLE_ROWS, columns=texts, use_threads=False), None)
             cells = [to_text(head[name]).to_pylist() for name in texts] if head else []
             rows = enumerate(map(list, zip(*cells, strict=True)), 1)
@@ -80,9 +75,7 @@ def open_parquet(source: Source, options: ReadOptions, schema: Schema | None) ->
                 yield ParquetPiece(layout, source, stored_as, span, (n_rows, n_bytes), done, total)
                 first, done, n_rows, n_bytes = end, done + n_rows, 0, 0
 
-    others = [field.name for field in fields if field.name not in names]
-    notes = [f"Skipped {listed(others)}: neither numbers nor text."] if others else []
-    return Opened(Layout(file, decimals, options.na, header=True), pieces, notes)
+    return Opened(Layout(file, decimals, options.na, header=True), pieces, [])
 
 
 @dataclass(frozen=True)

@@ -54,7 +54,8 @@ def find_target(
             raise UserError(f"{quoted(name)} is named by both --target and {taken[name]}.")
     else:
         columns = (Column(batch, name, index) for index, name in enumerate(names))
-        free = [c.name for c in columns if not (c.name in taken or c.is_margin or c.is_index)]
+        plain = (column for column in columns if column.is_plain)
+        free = [c.name for c in plain if not (c.name in taken or c.is_margin or c.is_index)]
         if not free:
             raise UserError(f"{batch.layout.file} has no column left to predict.")
         name = free[-1]
@@ -69,7 +70,9 @@ def assign_roles(
     others = {name: column for name, column in columns.items() if name != target}
     if schema:
         unused = dict.fromkeys((n for n in others if n not in schema.features), "not in the model")
-        return Roles(list(schema.features), set(schema.numeric), unused)
+        group = options.group and find_column(options.group, schema.columns)
+        group = group if group in unused else None
+        return Roles(list(schema.features), set(schema.numeric), unused, group=group)
 
     batch = columns[target].batch
     named = _named(options, batch)
@@ -80,6 +83,8 @@ def assign_roles(
         elif name in named["--id"] or name == roles.group:
             roles.ignored[name] = "names the groups" if name == roles.group else "named by --id"
             roles.ids.append(name)
+        elif not column.is_plain:
+            roles.ignored[name] = "neither numbers nor text"
         elif name in named["--feature"] | named["--categorical"]:
             roles.features.append(name)
         elif column.is_empty:

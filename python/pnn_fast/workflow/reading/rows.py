@@ -1,6 +1,6 @@
 """Telling cases from the other rows of a table."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -12,7 +12,8 @@ from pnn_fast.workflow.reading import limits
 from pnn_fast.workflow.reading.batch import Batch
 from pnn_fast.workflow.reading.files import TableFile
 from pnn_fast.workflow.reading.layout import unnamed
-from pnn_fast.workflow.reading.text import fold, to_text
+from pnn_fast.workflow.reading.pieces import END_ROWS
+from pnn_fast.workflow.reading.text import NUMBER_GAPS, fold, match_categories, to_text
 
 _ALSO_NAMES = {"min", "max", "sd", "std", "count"}  # One of these alone may well be a case.
 _SUMMARIES = {
@@ -40,7 +41,8 @@ def read_cases(file: TableFile) -> Batch:
         start += len(batch)
     cells = pa.concat_tables(batch.cells for batch in batches)
     rows = np.concatenate([batch.rows for batch in batches])
-    cases = only_cases(Batch(batches[0].layout, cells, rows, 1.0, faults), has_foot=True)
+    cases = Batch(batches[0].layout, cells, rows, 1.0, faults)
+    cases = only_cases(cases, file.columns, has_foot=True)
     if cases.faults:
         index, fault = min(cases.faults.items())
         raise UserError(
@@ -52,13 +54,16 @@ def read_cases(file: TableFile) -> Batch:
     return cases
 
 
-def only_cases(batch: Batch, *, has_foot: bool, known: Collection[str] | None = None) -> Batch:
+def only_cases(
+    batch: Batch, columns: Sequence[str], *, has_foot: bool, known: Collection[str] | None = None
+) -> Batch:
     """The batch with repeats of its header, and any totals and footnotes, among the `skipped`.
 
-    For new cases, `known` is the model's categories, which are values whatever they look like.
+    A header is told by its `columns`. For new cases, `known` is the model's categories and
+    classes, which are values whatever they look like.
     """
     others = {
-        "a repeat of the header": _headers(batch, known or ()),
+        "a repeat of the header": _headers(batch, columns, known or ()),
         "a total or a footnote": _foot(batch, known) if has_foot else [],
     }
     skipped = {why: batch.rows[indices].tolist() for why, indices in others.items() if indices}
@@ -68,20 +73,20 @@ def only_cases(batch: Batch, *, has_foot: bool, known: Collection[str] | None = 
     return replace(batch.take(cases), skipped=batch.skipped | skipped)
 
 
-def _headers(batch: Batch, known: Collection[str]) -> list[int]:
+def _headers(batch: Batch, columns: Sequence[str], known: Collection[str]) -> list[int]:
     """The rows that repeat the header, as where two files were joined."""
-    if not all(map(pa.types.is_string, batch.cells.schema.types)):
+    nameless = set(map(unnamed, range(len(batch.layout.columns))))
+    names = [name for name in columns if name not in nameless]
+    # At least one name must be no value of its column: 0, 1, 2 may be a header or a case.
+    words = (n for n in names if any(map(str.isalpha, n)) and n.lower() not in NUMBER_GAPS)
+    word = next((name for name in words if name not in known), None)
+    if word is None or not pa.types.is_string(batch.cells[word].type):
         return []
-    named = {name for index, name in enumerate(batch.layout.columns) if name != unnamed(index)}
-    names = [name for name in batch.cells.column_names if name in named]
-    if all(name in known for name in names):
-        return []
-    indices = np.arange(len(batch))
+    text = pc.utf8_trim(batch.cells[word], " \N{ZERO WIDTH NO-BREAK SPACE}")
+    indices = np.flatnonzero(pc.equal(text, word).fill_null(False).to_numpy())
     for name in names:
-        text = pc.utf8_trim(batch.cells[name].take(indices), " \N{ZERO WIDTH NO-BREAK SPACE}")
-        indices = indices[pc.equal(text, name).fill_null(False).to_numpy()]
-        if not len(indices):
-            break
+        if len(indices) and name.lower() not in NUMBER_GAPS:
+            indices = indices[match_categories(batch.cells[name].take(indices), [name]) == 0]
     return indices.tolist()
 
 
@@ -93,18 +98,20 @@ def _foot(batch: Batch, known: Collection[str] | None) -> list[int]:
     for index in reversed(range(start, len(batch))):
         filled = [(i, c[index - start]) for i, c in enumerate(columns) if c[index - start].strip()]
         if not filled:
-            break
+            continue
         position, first = filled[0]
         word = fold(first).rstrip(":")
         is_remark = position == 0 and len(filled) == 1 < len(columns) and not first[0].isdigit()
         if not (is_remark or word in _SUMMARIES):
             break
-        above = to_text(batch.cells.column(position).slice(0, index))
+        # Of new cases, only the last are sure to be in this batch.
+        top = 0 if known is None else max(0, len(batch) - END_ROWS)
+        above = to_text(batch.cells.column(position)[top:index])
         if first in (known or ()) or (not is_remark and pc.index(above, first).as_py() >= 0):
             break  # It is one of the column's own values.
         if known is not None and word not in _SUMMARIES:
             # A new case may have nothing but its ID, so a remark must be wordier than those.
-            usual = np.median([len(cell.split()) for cell in above[-100:].to_pylist()])
+            usual = np.median([len(cell.split()) for cell in above.to_pylist()])
             if len(first.split()) <= usual + 1:
                 break
         words[index] = word

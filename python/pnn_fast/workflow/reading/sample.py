@@ -10,7 +10,7 @@ from pnn_fast.workflow.errors import UserError
 from pnn_fast.workflow.reading import limits
 from pnn_fast.workflow.reading.numbers import OTHER_MARK, parse_numbers
 from pnn_fast.workflow.reading.options import ReadOptions
-from pnn_fast.workflow.reading.text import quoted
+from pnn_fast.workflow.reading.text import holding, quoted
 
 Row = tuple[int, list[str]]  # its number in the file, and its cells
 
@@ -42,7 +42,12 @@ class Sample:
         text = pa.array(self.cells.ravel(), pa.string()).dictionary_encode()
         codes = text.indices.to_numpy().reshape(self.cells.shape)
         point, bad_for_point = parse_numbers(text.dictionary, ".", options.na)
-        comma, bad_for_comma = parse_numbers(text.dictionary, ",", options.na)
+        # Most cells need no second reading: with no mark they are the same, and 2.5 is no number.
+        doubt = holding(text.dictionary, r",|\.\d{3}(\D|$)")
+        bad_for_comma = bad_for_point | (holding(text.dictionary, r"\.") & np.isfinite(point))
+        comma = np.where(bad_for_comma, np.nan, point)
+        again = text.dictionary.filter(doubt)
+        comma[doubt], bad_for_comma[doubt] = parse_numbers(again, ",", options.na)
         self._by_mark = {".": point[codes], ",": comma[codes]}
         self.values = np.where(bad_for_point, comma, point)[codes]
         self.is_number = np.isfinite(self.values)
@@ -86,14 +91,16 @@ class Sample:
         first, second = (self._by_mark[mark][start:, : len(names)] for mark in (usual, other))
         for_usual = (np.isfinite(first) & np.isnan(second)).sum(axis=0)
         for_other = (np.isnan(first) & np.isfinite(second)).sum(axis=0)
-        as_thousands = abs(first) > abs(second)
-        if not for_usual.any() and not for_other.any() and as_thousands.any():
+        as_thousands, by_other = abs(first) > abs(second), abs(second) > abs(first)
+        lead = for_other - for_usual
+        # One slip, such as 1,02 among many like 1.015, must not make thousands of the others.
+        lead[abs(lead) < np.where(lead > 0, by_other, as_thousands).sum(axis=0)] = 0
+        if not lead.any() and as_thousands.any():
             row, column = np.argwhere(as_thousands)[0]
             raise UserError(
                 f"{self.file}, row {self.rows[start + row]}, column {quoted(names[column])}: "
                 f"{quoted(self.cells[start + row, column])} may have a decimal or a thousands "
                 'mark.\nName the decimal mark with --decimal "." or --decimal ",".'
             )
-        lead = for_other - for_usual
         lead = np.where(lead == 0, lead.sum(), lead)
         return dict(zip(names, np.where(lead > 0, other, usual).tolist(), strict=True))

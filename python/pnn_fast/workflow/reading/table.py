@@ -1,7 +1,7 @@
 """A table ready for training: each column with its role, and every guess written down."""
 
 from collections import Counter
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
@@ -96,6 +96,10 @@ class Table:
     def _as_text(self, names: list[str]) -> pd.DataFrame:
         frame = pa.table({name: to_text(self._cells[name]) for name in names}).to_pandas()
         return frame.reindex(self.features.index)
+
+    def read_test(self, source: Source, options: ReadOptions | None = None) -> "Table":
+        """Another file of cases with outcomes, read as this one was, and in the same groups."""
+        return read_table(source, replace(options or ReadOptions(), group=self.group), self.schema)
 
     def label(self, text: str) -> Any:
         """The class that a user means by `text`."""
@@ -207,6 +211,9 @@ def read_table(
     groups, keys = None, []
     if roles.group:
         groups = read_groups(columns[roles.group], options.group_pattern)
+        if not schema and (groups == groups[0]).all():
+            only = quoted(groups[0])
+            raise UserError(f"{quoted(roles.group)} puts every row in one group, {only}.")
     else:
         ids = [columns[name] for name in roles.ids]
         keys = find_keys(ids, [columns[name] for name in features], labels.y)

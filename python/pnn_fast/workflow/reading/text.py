@@ -1,5 +1,6 @@
 """Text in cells and headers: when two spellings mean the same, and how a message shows them."""
 
+import json
 import re
 import unicodedata
 from collections.abc import Callable, Iterable, Sequence
@@ -25,8 +26,21 @@ _WHOLE_NUMBER = re.compile(r"^(-?\d+)[.,]0{1,2}$")
 _CODE = re.compile(r"\+?0{0,20}(\d{1,20})(?:\.(\d{0,20}?)0{0,20})?")
 
 
+def is_text(kind: pa.DataType) -> bool:
+    kind = kind.value_type if pa.types.is_dictionary(kind) else kind
+    return kind in (pa.string(), pa.large_string(), pa.string_view())
+
+
+def is_plain(kind: pa.DataType) -> bool:
+    """Whether it is numbers, text, booleans or times, and not bytes, lists or the like."""
+    types = pa.types
+    return is_text(kind) or types.is_primitive(kind) or types.is_decimal(kind) or kind == pa.null()
+
+
 def to_text(cells: Cells) -> pa.Array:
-    """Cells of any plain type as text. Text stays as it is, and a null becomes empty."""
+    """Cells of any type as text. Text stays as it is, and a null becomes empty."""
+    if not is_plain(cells.type):
+        return pa.array(map(_spelled, cells.to_pylist()), pa.string())
     if pa.types.is_floating(cells.type):  # Arrow would write a long ID as 1.2e+15.
         wide = cells.cast(pa.float64())
         whole = pc.and_(pc.equal(pc.floor(wide), wide), pc.less(pc.abs(wide), 1e18))
@@ -36,6 +50,18 @@ def to_text(cells: Cells) -> pa.Array:
         cells = pc.if_else(cells, "True", "False")
     text = cells.cast(pa.string()).fill_null("")
     return text.combine_chunks() if isinstance(text, pa.ChunkedArray) else text
+
+
+def _spelled(value: object) -> str:
+    """Bytes in hexadecimal, and lists and records as JSON."""
+    if isinstance(value, list | dict):
+        return json.dumps(value, ensure_ascii=False, default=_spelled)
+    return value.hex() if isinstance(value, bytes) else "" if value is None else str(value)
+
+
+def holding(text: pa.Array, pattern: str) -> np.ndarray:
+    """Whether a regular expression is found in each text."""
+    return pc.match_substring_regex(text, pattern).to_numpy(zero_copy_only=False)
 
 
 def tidy(text: str) -> str:

@@ -7,16 +7,18 @@ from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
+from itertools import chain
 from typing import Any, BinaryIO
 
 import python_calamine as calamine
 
 from pnn_fast.workflow.errors import UserError
 from pnn_fast.workflow.reading import limits
-from pnn_fast.workflow.reading.batch import BATCH_CELLS, Batch, batches_of_rows
+from pnn_fast.workflow.reading.batch import Batch
 from pnn_fast.workflow.reading.layout import Layout, find_layout
 from pnn_fast.workflow.reading.options import ReadOptions, Schema, Source
-from pnn_fast.workflow.reading.sample import Sample
+from pnn_fast.workflow.reading.pieces import BATCH_CELLS, batch_of_rows, with_whole_end
+from pnn_fast.workflow.reading.sample import Row, Sample
 from pnn_fast.workflow.reading.sources import Opened, blaming, name_of, open_bytes
 from pnn_fast.workflow.reading.text import find_column, fold, listed, quoted
 
@@ -44,16 +46,16 @@ def open_workbook(source: Source, options: ReadOptions, schema: Schema | None) -
         limits.SHEET_CELLS.check(sheet.height * sheet.width, file)
         rows = _rows(sheet)
 
-    texts = ((number, list(map(_text, cells))) for number, cells in rows)
-    layout, notes = find_layout(Sample(file, texts, options), schema)
+    layout, notes = find_layout(Sample(file, _texts(rows), options), schema)
     if others := [other.name for other in sheets if other is not sheet]:
         notes.insert(0, f"Read the sheet {quoted(sheet.name)}, not {listed(others)} (--sheet).")
 
     def pieces(layout: Layout) -> Iterator[SheetPiece]:
         data = [(number, cells) for number, cells in rows if number >= layout.first_row]
         step = max(1, BATCH_CELLS // len(layout.columns))
-        for start in range(0, len(data), step):
-            yield SheetPiece(layout, data[start : start + step], min(1, (start + step) / len(data)))
+        parts = (data[start : start + step] for start in range(0, len(data), step))
+        for part, is_last in with_whole_end(parts, _texts, lambda parts: list(chain(*parts))):
+            yield SheetPiece(layout, part, part[-1][0] / data[-1][0], is_last)
 
     return Opened(layout, pieces, notes, tuple(names))
 
@@ -113,6 +115,10 @@ def _rows(sheet: calamine.CalamineSheet) -> list[tuple[int, list[Any]]]:
     return list(enumerate(rows, top + 1))
 
 
+def _texts(rows: list[tuple[int, list[Any]]]) -> Iterator[Row]:
+    return ((number, list(map(_text, cells))) for number, cells in rows)
+
+
 def _text(cell: object, decimal: str = ".") -> str:
     """A cell as text. A real number takes the decimal mark of any text numbers in its column."""
     if not isinstance(cell, float):
@@ -126,19 +132,17 @@ class SheetPiece:
     layout: Layout
     rows: list[tuple[int, list[Any]]]
     progress: float
+    has_foot: bool
 
     @property
     def size(self) -> tuple[int, int]:
         texts = (cell for _, cells in self.rows for cell in cells if isinstance(cell, str))
         return len(self.rows), sum(map(len, texts))
 
-    @property
-    def has_foot(self) -> bool:
-        return self.progress == 1
-
     def batches(
         self, columns: Sequence[str] | None = None, numbers: Collection[str] = ()
     ) -> Iterator[Batch]:
         marks = list(self.layout.decimals.values())
         rows = ((number, list(map(_text, cells, marks))) for number, cells in self.rows)
-        return batches_of_rows(self.layout, rows, columns, self.progress)
+        columns = columns or self.layout.columns
+        yield batch_of_rows(self.layout, rows, columns, self.progress, self.has_foot)

@@ -24,12 +24,9 @@ _FALSE_ALARM = 0.002
 _ROUNDING = 1e-6
 """A column with one value keeps it when saved as float32, or with fewer digits."""
 
-_SAMPLE = 1024
-"""This many rows of a batch are enough to see where most of its values lie."""
-
 Marks = NDArray[np.bool_]
 ColumnCounts = NDArray[np.int64]
-"""(5, n_features): gaps, far values, and in a sample the sizes, small ones and large ones."""
+"""(5, n_features): gaps, far values, values that are not zero, and small and large ones."""
 
 
 @dataclass(frozen=True)
@@ -61,11 +58,10 @@ class ColumnProfile:
         """Which rows hold a value far outside the training range, and counts that add up."""
         lower, upper, least = self._fences()
         sizes = abs(coded)
-        far = (coded < lower) | (coded > upper) | ((sizes < least) & (sizes > 0))
-        sample = np.asfortranarray(sizes[:: len(coded) // _SAMPLE + 1])
-        sized = sample > 0
-        small = sized & (sample < self.small_size * (1 - _ROUNDING))
-        kinds = gaps, far, sized, small, sample > self.large_size * (1 + _ROUNDING)
+        sized = sizes > 0
+        far = (coded < lower) | (coded > upper) | (sized & (sizes < least))
+        small = sized & (sizes < self.small_size * (1 - _ROUNDING))
+        kinds = gaps, far, sized, small, sizes > self.large_size * (1 + _ROUNDING)
         # Column by column is ten times faster than `axis=0`, which makes integers of the marks.
         counts = [[np.count_nonzero(column) for column in marks.T] for marks in kinds]
         return np.logical_or.reduce(far, axis=1), np.array(counts, np.int64)

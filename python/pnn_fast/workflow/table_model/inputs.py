@@ -11,10 +11,9 @@ import pyarrow as pa
 
 from pnn_fast.estimators.frames import FrameEncoder
 from pnn_fast.functions.checks import Floats
-from pnn_fast.workflow.reading import Batch, ReadOptions, Schema, to_text
+from pnn_fast.workflow.reading import Batch, ReadOptions, Schema
 from pnn_fast.workflow.reading.files import model_names
 from pnn_fast.workflow.reading.layout import Layout, name_columns
-from pnn_fast.workflow.reading.text import quoted
 
 Faults = dict[int, tuple[str | None, str]]
 """For each bad row's index, the column at fault if there is one, and the reason."""
@@ -55,7 +54,9 @@ class Inputs:
             else:
                 coded[:, column], bad = batch.numbers(name)
                 if kind == "number" and bad.any():
-                    faults = _word_faults(batch, name, np.flatnonzero(bad).tolist()) | faults
+                    rows = np.flatnonzero(bad).tolist()
+                    for row, reason in zip(rows, batch.not_numbers(rows, name), strict=True):
+                        faults.setdefault(row, (name, reason))
         return coded, faults
 
     def batch_of(self, X: Any) -> Batch:
@@ -100,10 +101,3 @@ def _layout(names: list[str], schema: Schema, header: bool) -> Layout:
 def _cells(column: pd.Series) -> pa.Array:
     # Objects may be of several types, and an Arrow array has one.
     return pa.array(column.astype("str") if column.dtype == object else column)
-
-
-def _word_faults(batch: Batch, name: str, indices: list[int]) -> Faults:
-    """Only the first gets the reader's advice, which is too slow for a whole column of words."""
-    words = zip(indices, to_text(batch.cells[name].take(indices)).to_pylist(), strict=True)
-    faults: Faults = {index: (name, f"{quoted(word)} is not a number") for index, word in words}
-    return faults | {indices[0]: (name, batch.not_a_number(indices[0], name))}

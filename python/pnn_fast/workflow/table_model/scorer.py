@@ -111,8 +111,8 @@ class Scorer:
     def _read(self, batch: Batch, flag: bool) -> tuple[Floats, Estimates, Faults]:
         """The good rows and their estimates, and what is wrong with the others."""
         coded, faults = self.inputs.coded(batch)
-        # Models differ in what they refuse, so rows are blamed only once one has refused.
-        suspicions = [self._gap_faults, self._size_faults]
+        # Models differ in what they refuse, so a row is blamed only for what this one does.
+        suspicions = [self._size_faults, self._gap_faults]
         while True:
             good = np.delete(coded, list(faults), axis=0) if faults else coded
             try:
@@ -137,11 +137,22 @@ class Scorer:
             raise ValueError("The model's output is not finite.")
         return predicted, proba
 
-    def _size_faults(self, coded: Floats) -> Faults:
-        return self._faults(abs(coded) > _HUGE, "the value is too large for the model")
+    def _refuses(self, row: Floats) -> bool:
+        try:
+            self._finite_estimates(row[None])
+        except ValueError:
+            return True
+        return False
 
     def _gap_faults(self, coded: Floats) -> Faults:
-        return self._faults(np.isnan(coded), "the value is missing, and the model takes no gaps")
+        gaps, columns = np.isnan(coded), np.arange(coded.shape[1])
+        for column in columns[gaps.any(axis=0)]:
+            gaps[:, column] &= self._refuses(np.where(columns == column, np.nan, 0))
+        return self._faults(gaps, "the value is missing, and the model takes no gaps")
+
+    def _size_faults(self, coded: Floats) -> Faults:
+        faults = self._faults(abs(coded) > _HUGE, "the value is too large for the model")
+        return {row: fault for row, fault in faults.items() if self._refuses(coded[row])}
 
     def _faults(self, marks: NDArray[np.bool_], reason: str) -> Faults:
         rows = np.flatnonzero(marks.any(axis=1))
