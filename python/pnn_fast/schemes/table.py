@@ -18,21 +18,18 @@ class Scheme:
         Builds the named steps, from `published` and the choices named in `menus`.
     has_published
         Whether `published=True` is allowed.
-    keeps_rows
-        Whether the fitted model may contain training rows: patterns or support vectors.
     """
 
     description: str
     steps: Callable[..., steps.Steps]
     task: Literal["classification", "regression"] = "classification"
     has_published: bool = True
-    keeps_rows: bool = False
     menus: tuple[str, ...] = ()
 
 
 def _hybrid(description: str, inputs: str, degree: int, classifier: str, **fixed: Any) -> Scheme:
     build = partial(steps.hybrid, inputs=inputs, degree=degree, classifier=classifier, **fixed)
-    return Scheme(description, build, keeps_rows=inputs != "x" or classifier.startswith("svm"))
+    return Scheme(description, build)
 
 
 _regression = partial(Scheme, task="regression", has_published=False)
@@ -59,7 +56,7 @@ SCHEMES: dict[str, Scheme] = {
         "Ito expansion of the inputs and PNN outputs, then SGTM (experimental)", "both", 2, "sgtm"),
     "hybrid": Scheme(
         "Your choice of priors, inputs, degree and classifier", steps.hybrid,
-        keeps_rows=True, menus=tuple(steps.HYBRID_MENUS)),
+        menus=tuple(steps.HYBRID_MENUS)),
     "ito-linear-svc": _hybrid(
         "Ito expansion of the inputs, then a squared-hinge linear SVM", "x", 2, "linear-svc"),
     "ito-svc": _hybrid(
@@ -84,9 +81,9 @@ SCHEMES: dict[str, Scheme] = {
         "A cascade of yes-or-no models, for ordered classes", steps.stepwise),
     "auto": Scheme(
         "A PNN with solved pattern weights, and nothing to set", steps.auto,
-        has_published=False, keeps_rows=True),
+        has_published=False),
     "grnn": _regression(
-        "General regression neural network", steps.grnn, keeps_rows=True),
+        "General regression neural network", steps.grnn),
     "ito-sgtm": _regression(
         "Ito expansion of the inputs, then SGTM regression (experimental)", steps.ito_sgtm),
     "ridge": _regression(
