@@ -60,7 +60,7 @@ def test_follows_the_scikit_learn_conventions(estimator, check):
 
 def test_held_out_scores_are_those_of_real_refits(problem):
     cases, blend = problem
-    votes, ridge, held_out = kernel_ridge.solve_exactly(cases, blend, 1)
+    votes, ridge, held_out = kernel_ridge.solve_exactly(cases, blend, np.ones(90, bool), 1)
     kernel = kernel_of(blend, cases.rows)
     system = kernel + np.diag(ridge / cases.weights)
     assert_allclose(system @ votes, cases.values, atol=1e-9)

@@ -6,6 +6,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.base import clone
 from sklearn.exceptions import NotFittedError
+from threadpoolctl import threadpool_info, threadpool_limits
 
 from pnn_fast import (
     AutoClassifier,
@@ -22,6 +23,7 @@ from pnn_fast import (
     pnn_proba,
     sigma_sweep,
 )
+from pnn_fast.estimators.blas import blas_threads
 
 y = np.arange(30) % 3
 X = np.random.default_rng(0).normal(size=(30, 3)) + 3 * np.eye(3)[y]
@@ -220,3 +222,36 @@ def test_messages_name_the_estimator_that_was_called(estimator):
         model.fit(X + np.inf, y)
     with pytest.warns(UserWarning, match=name):
         model.predict(FRAME)
+
+
+@pytest.mark.filterwarnings("ignore:The number of unique classes")
+@pytest.mark.parametrize("estimator", [AutoClassifier(), PNNClassifier()])
+def test_a_quantity_taken_for_classes_is_refused_before_it_fills_memory(estimator, monkeypatch):
+    monkeypatch.setattr("pnn_fast.functions.memory._limit", lambda: 5e8)
+    prices = np.arange(4000)
+    with pytest.raises(ValueError, match=r"4,000 classes needs .* GRNNRegressor"):
+        estimator.fit(prices[:, None], prices)
+
+
+@pytest.mark.parametrize("estimator", [AutoClassifier(), PNNSVMClassifier()])
+def test_a_class_from_a_single_batch_is_still_learned(estimator, rng):
+    labels = np.arange(600) % 3
+    rows = rng.normal(size=(600, 3)) + 3.5 * np.eye(3)[labels]
+    batches = np.where(labels == 1, -1, np.arange(600) % 10)
+    model = clone(estimator).fit(rows[:150], labels[:150], groups=batches[:150])
+    errors = model.predict_proba(rows[150:]) - np.eye(3)[labels[150:]]
+    assert np.mean(np.sum(errors**2, axis=1)) < 0.05
+
+
+def test_overlapping_limits_give_blas_its_threads_back():
+    def counts():
+        return {pool["num_threads"] for pool in threadpool_info() if pool["user_api"] == "blas"}
+
+    with threadpool_limits(2, "blas"):
+        first, second = blas_threads(1), blas_threads(1)
+        first.__enter__()
+        second.__enter__()
+        first.__exit__(None, None, None)
+        assert counts() == {1}
+        second.__exit__(None, None, None)
+        assert counts() == {2}

@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from pnn_fast.functions.checks import Codes, Floats
 
@@ -33,6 +34,17 @@ def deal_folds(
     folds = _dealt(classes[order], groups[order], n_folds)[groups]
     # Twins are side by side in `order`, and a sample from the top must not be all twins.
     return Folds(folds, groups, rng.permutation(order))
+
+
+def in_one_group(classes: Codes, groups: Codes, weights: Floats) -> NDArray[np.bool_]:
+    """For each row, whether its class has weight in one group alone, and is left out with it."""
+    pairs = np.unique(np.c_[classes, groups][weights > 0], axis=0)
+    return np.bincount(pairs[:, 0], minlength=classes.max() + 1)[classes] == 1
+
+
+def split_up(groups: Codes, rows: Floats, chosen: NDArray[np.bool_]) -> Codes:
+    """`groups`, with each of the `chosen` rows in a group of its own, which its copies share."""
+    return np.where(chosen, groups.max() + 1 + _row_ranks(rows), groups)
 
 
 def _row_ranks(rows: Floats) -> Codes:

@@ -8,7 +8,9 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils import Tags
 
 from pnn_fast.estimators.calibration import fit_temperature, tempered_proba, top_class
+from pnn_fast.estimators.folds import in_one_group, split_up
 from pnn_fast.estimators.ito_svc import ItoSVC, finite, one_column_for_two
+from pnn_fast.estimators.kernel.model import group_codes
 from pnn_fast.estimators.kernel.transformer import PNNTransformer
 from pnn_fast.estimators.scaling import CLIP, ColumnScaling
 from pnn_fast.estimators.validation import (
@@ -130,7 +132,8 @@ class PNNSVMClassifier(ClassifierMixin, BaseEstimator):
         sample_weight : array-like of shape (n_samples,), default=None
             The weight of each row, in every step.
         groups : array-like of shape (n_samples,), default=None
-            The patient or batch of each row. Whatever leaves rows out leaves a group out whole.
+            The patient or batch of each row. Whatever leaves rows out leaves a group out whole,
+            but for the rows of a class that no other group has.
 
         Returns
         -------
@@ -138,7 +141,12 @@ class PNNSVMClassifier(ClassifierMixin, BaseEstimator):
         """
         rows, labels = training_data(self, X, y, gaps=True)
         weights = as_weights(sample_weight, len(rows))
-        n_classes = len(encoded(labels, len(rows), "y")[0])
+        names, classes = encoded(labels, len(rows), "y")
+        n_classes = len(names)
+        if (codes := group_codes(groups, len(rows))) is not None:
+            # Left out whole, such a class would teach the SVM that the PNN never votes for it.
+            confined = in_one_group(classes, codes, weights)
+            groups = split_up(codes, rows, confined) if confined.any() else groups
         shared: dict[str, Any] = {"n_threads": self.n_threads, "random_state": self.random_state}
         svm = ItoSVC(self.degree, C=self.C, class_weight=self.class_weight, **shared)
         svm._check_task(int(np.count_nonzero(weights)), rows.shape[1] + n_classes, n_classes)

@@ -12,8 +12,9 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from pnn_fast.estimators.auto.blend import Blend, BlendedPatterns
 from pnn_fast.estimators.auto.kernel_ridge import solve_exactly, solve_iteratively
+from pnn_fast.estimators.blas import blas_threads
 from pnn_fast.estimators.calibration import fit_temperature, tempered_proba
-from pnn_fast.estimators.folds import deal_folds
+from pnn_fast.estimators.folds import deal_folds, in_one_group
 from pnn_fast.estimators.frames import FrameEncoder
 from pnn_fast.estimators.kernel.cases import Cases
 from pnn_fast.estimators.kernel.model import PatternModel, group_codes
@@ -32,6 +33,8 @@ _CATEGORY_HEIGHT = 1.2
 _TELLING_GAPS = 0.05
 """A numeric column with this share of gaps gets an indicator of them."""
 _RESAMPLED_SHARE = 1 / 3
+# Within these many rows and columns, BLAS has too little to do to repay its threads.
+_LONG, _WIDE = 1200, 200
 
 
 class AutoClassifier(ClassifierMixin, PatternModel[BlendedPatterns]):
@@ -107,6 +110,7 @@ class AutoClassifier(ClassifierMixin, PatternModel[BlendedPatterns]):
         weights /= weights.max()
         cases = Cases(rows, weights, classes, len(names), groups=group_codes(groups, len(rows)))
         cases = self._shuffled(cases[weights > 0]).head(MAX_PATTERNS)
+        cases.check_classes_fit(copies=24)
         cases = replace(cases, rows=encoder.expand(cases.rows))
 
         scaling, numeric = _column_scaling(cases, encoder)
@@ -120,10 +124,14 @@ class AutoClassifier(ClassifierMixin, PatternModel[BlendedPatterns]):
             values=(cases.classes[:, None] == np.arange(len(names))) - priors,
         )
         sample = _mean_weight_one(cases.head(TUNING_ROWS))
-        blend = Blend.learned(sample, numeric, threads)
-        votes, ridge, held_out = solve_exactly(sample, blend, threads)
-        if len(sample) < len(cases):
-            votes = solve_iteratively(_mean_weight_one(cases), blend, ridge, threads)
+        assert sample.groups is not None
+        # No ridge or temperature can help a row whose class is left out with it.
+        judges = ~in_one_group(sample.classes, sample.groups, sample.weights)
+        with blas_threads(threads if len(sample) > _LONG or len(numeric) > _WIDE else 1):
+            blend = Blend.learned(sample, numeric, threads)
+            votes, ridge, held_out = solve_exactly(sample, blend, judges, threads)
+            if len(sample) < len(cases):
+                votes = solve_iteratively(_mean_weight_one(cases), blend, ridge, threads)
 
         self.classes_ = names
         self.encoder_ = encoder
@@ -133,9 +141,8 @@ class AutoClassifier(ClassifierMixin, PatternModel[BlendedPatterns]):
         self.patterns_ = cases.rows
         self.votes_ = votes
         self.priors_ = priors
-        self.temperature_ = 1.0
-        if len(names) > 1:
-            self.temperature_ = fit_temperature(held_out + priors, sample.classes, sample.weights)
+        say = sample.weights * judges * (len(names) > 1)
+        self.temperature_ = fit_temperature(held_out + priors, sample.classes, say)
         self._packed = BlendedPatterns(blend, cases.rows, votes)
         return self
 
@@ -158,12 +165,14 @@ class AutoClassifier(ClassifierMixin, PatternModel[BlendedPatterns]):
             self._packed = BlendedPatterns(self.blend_, self.patterns_, self.votes_)
         threads = thread_count(self.n_threads)
         proba = np.empty((len(rows), len(self.classes_)), rows.dtype)
-        for batch in blocks(len(rows), 2 * self.patterns_.shape[1], at_least=256):
-            standard = self.scaling_.standardised(encode(rows[batch]))
-            standard = _flagged(standard, np.isnan(standard[:, self.gappy_]))
-            self._packed.fill_gaps(standard, threads)
-            scores = self._packed.value_sums(standard, threads) + self.priors_
-            proba[batch] = tempered_proba(scores, self.temperature_)
+        width = self.patterns_.shape[1]
+        with blas_threads(threads if width > _WIDE else 1):
+            for batch in blocks(len(rows), 2 * width, at_least=256):
+                standard = self.scaling_.standardised(encode(rows[batch]))
+                standard = _flagged(standard, np.isnan(standard[:, self.gappy_]))
+                self._packed.fill_gaps(standard, threads)
+                scores = self._packed.value_sums(standard, threads) + self.priors_
+                proba[batch] = tempered_proba(scores, self.temperature_)
         return proba
 
     def __sklearn_tags__(self) -> Tags:

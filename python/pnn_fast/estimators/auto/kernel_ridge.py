@@ -1,10 +1,12 @@
 """Solving for pattern weights: (K + ridge / weights) x = values, on the blended kernel."""
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy import linalg
 from scipy.sparse.linalg import LinearOperator, cg
 
 from pnn_fast.estimators.auto.blend import Blend, BlendedPatterns
+from pnn_fast.estimators.blas import blas_threads
 from pnn_fast.estimators.kernel.cases import Cases
 from pnn_fast.functions.checks import Codes, Floats
 
@@ -15,8 +17,10 @@ _TOLERANCE = 0.03
 _MAX_STEPS = 50
 
 
-def solve_exactly(cases: Cases, blend: Blend, threads: int) -> tuple[Floats, float, Floats]:
-    """The solution, the ridge with the least held-out error, and the held-out scores under it.
+def solve_exactly(
+    cases: Cases, blend: Blend, judges: NDArray[np.bool_], threads: int
+) -> tuple[Floats, float, Floats]:
+    """The solution, the ridge with the least held-out error on `judges`, and all held-out scores.
 
     One eigendecomposition serves every ridge, and leaving out a group needs no refit.
     """
@@ -27,7 +31,7 @@ def solve_exactly(cases: Cases, blend: Blend, threads: int) -> tuple[Floats, flo
     inverses = 1 / (eigenvalues.clip(0) + _RIDGES[:, None])
     solutions = vectors @ (inverses[:, :, None] * (vectors.T @ (roots * cases.values)))
     errors = _held_out_errors(vectors, inverses, solutions, cases.groups)
-    best = np.argmin((errors**2).sum(axis=(1, 2)))
+    best = np.argmin(np.vecdot(errors, errors) @ judges)
     return roots * solutions[best], float(_RIDGES[best]), cases.values - errors[best] / roots
 
 
@@ -60,9 +64,10 @@ def solve_iteratively(cases: Cases, blend: Blend, ridge: float, threads: int) ->
         LinearOperator((cases.values.size,) * 2, apply, dtype=float)
         for apply in (multiply, precondition)
     )
-    solution, _ = cg(
-        system, cases.values.ravel(), rtol=_TOLERANCE, maxiter=_MAX_STEPS, M=preconditioner
-    )
+    with blas_threads(1):
+        solution, _ = cg(
+            system, cases.values.ravel(), rtol=_TOLERANCE, maxiter=_MAX_STEPS, M=preconditioner
+        )
     return solution.reshape(shape)
 
 

@@ -8,6 +8,7 @@ import numpy as np
 
 from pnn_fast._pnn_fast import PatternSet
 from pnn_fast.functions.checks import Codes, Floats
+from pnn_fast.functions.memory import check_fits
 
 
 @dataclass(frozen=True)
@@ -48,6 +49,14 @@ class Cases:
 
     def class_weights(self) -> Floats:
         return np.bincount(self.classes, self.weights, self.n_classes).astype(np.float64)
+
+    def check_classes_fit(self, copies: int) -> None:
+        """Refuse so many classes that `copies` arrays of rows by classes would not fit."""
+        check_fits(
+            8 * copies * len(self) * self.n_classes,
+            f"Scoring {len(self):,} training rows in {self.n_classes:,} classes",
+            "pass fewer classes or, if y is a quantity, use GRNNRegressor",
+        )
 
     def weighed_by(self, factors: Floats) -> Self:
         """With the class factors folded into the weights, any priors become the empirical ones."""

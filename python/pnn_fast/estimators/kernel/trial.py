@@ -18,6 +18,7 @@ class Trial:
     def __init__(
         self, patterns: Cases, queries: Cases, priors: Floats, kernel: str, threads: int
     ) -> None:
+        queries.check_classes_fit(copies=8)
         self._patterns = patterns.filled()
         self._queries = queries
         self._groups = None if patterns.groups is None else queries.groups

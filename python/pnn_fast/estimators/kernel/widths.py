@@ -10,12 +10,14 @@ the search stops at a sensible width where the loss is flat or zero, and roundin
 """
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import cache
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy.optimize import minimize
 
+from pnn_fast.estimators.blas import blas_threads
 from pnn_fast.estimators.kernel.cases import Cases
 from pnn_fast.estimators.kernel.study import Study
 from pnn_fast.estimators.kernel.trial import Trial
@@ -36,6 +38,7 @@ _MAX_LOG = 20  # keeps a wild step of the line search from overflowing
 _STANDS_OUT = 3  # in scales from the column's centre
 
 
+@blas_threads(1)
 def tune(study: Study, per_column: bool) -> tuple[Floats, list[Floats]]:
     """The widths for the fitted model, and for each fold, of a study of standardised rows."""
     search = _Search(study)
@@ -69,6 +72,12 @@ class _Search:
         self._study = study
         self.judges = study.cases.head(_JUDGING_QUERIES)
         self.learners = study.cases.head(_LEARNING_QUERIES)
+        if len(self.learners) < len(study.cases):
+            # float32 queries take half the time, and their rounding is nothing beside the sampling.
+            self.judges, self.learners = (
+                replace(some, rows=some.rows.astype(np.float32))
+                for some in (self.judges, self.learners)
+            )
 
     def by_fold(self, patterns: Sequence[Cases]) -> list[Trial]:
         return [self._study.trial(own, self.judges.inside(k)) for k, own in enumerate(patterns)]

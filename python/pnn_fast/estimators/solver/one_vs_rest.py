@@ -3,12 +3,11 @@
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
-from functools import cache
 from threading import Event
 
 import numpy as np
-from threadpoolctl import ThreadpoolController
 
+from pnn_fast.estimators.blas import blas_threads
 from pnn_fast.estimators.solver.expansion import inner_products, squared_norms
 from pnn_fast.estimators.solver.newton import Solution, minimise
 from pnn_fast.estimators.solver.ridge import CHOLESKY_LIMIT, Point, RowRidge, TermRidge
@@ -78,14 +77,14 @@ class OneVsRest:
         self.cost_limits = limit / n_rows / self.norms
         self.threads = threads if n_rows * n_terms >= _PARALLEL_CELLS else 1
         self.max_workers = max(_SHARED_CELLS // min(n_rows, n_terms) ** 2, 1)
-        with _blas().limit(limits=self.threads):
+        with blas_threads(self.threads):
             self.products = inner_products(rows, rows, degree) if self.by_row else None
 
     def starts(self, C: float) -> list[Point]:
         """A point for each SVM that is fairly near its optimum on all rows."""
         costs = np.minimum(C * self.weights, self.cost_limits)
         ridge = self._ridge(self.signs, self.threads)
-        with _blas().limit(limits=self.threads):
+        with blas_threads(self.threads):
             if isinstance(ridge, RowRidge):
                 return by_admm(ridge, costs)
             return by_least_squares(ridge, costs)
@@ -104,7 +103,7 @@ class OneVsRest:
             costs = C * self.weights[svm] * subsets[subset]
             return self._minimise(svm, costs, starts[subset][svm], threads, stop)
 
-        with _blas().limit(limits=threads), _mapper(workers, stop) as each:
+        with blas_threads(threads), _mapper(workers, stop) as each:
             solutions = list(each(solve_one, range(len(subsets) * n_svms)))
         return [solutions[first : first + n_svms] for first in range(0, len(solutions), n_svms)]
 
@@ -132,8 +131,3 @@ def _mapper(workers: int, stop: Event) -> Iterator[Callable]:
             yield pool.map if workers > 1 else map
         finally:
             stop.set()
-
-
-@cache
-def _blas() -> ThreadpoolController:
-    return ThreadpoolController().select(user_api="blas")
