@@ -81,6 +81,13 @@ def test_a_quote_inside_a_cell_is_only_a_character():
     ]
 
 
+def test_line_breaks_and_rows_with_only_an_id_need_no_slow_parser(monkeypatch):
+    monkeypatch.delattr(delimited, "batch_of_rows")
+    file = opened('id,mass,kind\n"a\n\n""b""",1,x\n\n2,,\n3,4,y\n', NAMED)
+    (batch,) = file.batches(NAMED.features, NAMED.numeric)
+    assert (batch.rows.tolist(), batch.skipped) == ([2, 6, 7], {"empty": [5]})
+
+
 def test_text_is_verbatim_and_pieces_can_be_pickled():
     (piece,) = opened("id,mass\n007,1.50\n12345678901234567890,2\nNA,\n").pieces()
     (batch,) = pickle.loads(pickle.dumps(piece)).batches(numbers=["mass"])

@@ -151,7 +151,8 @@ class Column:
     def _check_marks(self, sizes: np.ndarray) -> None:
         """Refuse the slips that leave a cell a number, but a hundred or a thousand times off."""
         other = OTHER_MARK[self.batch.layout.decimals[self.name]]
-        if not holding(self.text, f"[%{other}]").any():
+        written = bytes(self.text.buffers()[2] or b"")  # far quicker to search than each cell
+        if b"%" not in written and other.encode() not in written:
             return
         percent = holding(self.text, "%")
         if percent.any() and (bare := ~percent & (sizes > 1)).any():
@@ -229,7 +230,7 @@ class Column:
 
     def holds_dates(self) -> bool:
         if self.is_numeric:
-            low, high = self.distinct_numbers[[0, -1]]
+            low, high = self._numbers.min(), self._numbers.max()
             if low > 10_000 and _NAMES_A_DATE.fullmatch(_words(self.name)):
                 return True  # a spreadsheet's count of days, or a clock's of seconds
             if not 19_000_000 < low <= high < 21_000_000:

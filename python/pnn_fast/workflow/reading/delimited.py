@@ -113,13 +113,15 @@ class _Block:
     n_lines: int
     progress: float
 
-    def lines(self, expected: int) -> tuple[np.ndarray, np.ndarray]:
-        """The numbers of the lines with text, thought to be `expected` many, and of the others."""
+    def lines(self, dialect: Dialect, expected: int) -> tuple[np.ndarray, np.ndarray]:
+        """The lines on which rows start, thought to be `expected` many, and the empty ones."""
         numbers = self.first_line + np.arange(self.n_lines)
         if expected == self.n_lines:
             return numbers, numbers[:0]
-        ends = np.flatnonzero(np.frombuffer(self.data, np.uint8) == ord("\n"))
-        filled = np.diff(ends, prepend=-1) > 1
+        feeds = np.flatnonzero(np.frombuffer(self.data, np.uint8) == ord("\n"))
+        ends = feeds if (found := dialect.row_ends(self.data)) is None else found
+        starts = np.append(0, ends + 1)[:-1]
+        numbers, filled = numbers[feeds.searchsorted(starts)], starts < ends
         return numbers[filled], numbers[~filled]
 
     def rows(self, dialect: Dialect, file: str) -> Iterator[Row]:
@@ -175,7 +177,7 @@ class TextPiece:
         columns = list(dict.fromkeys(columns or layout.columns))
         cells = self._parse_regular(columns, numbers)
         if cells:
-            lines, empty = block.lines(len(cells))
+            lines, empty = block.lines(self.dialect, len(cells))
             if len(cells) == len(lines) and (len(layout.columns) > 1 or not len(empty)):
                 if self.dialect.spaced:
                     cells = pa.table([_unindented(column) for column in cells.columns], columns)
@@ -197,7 +199,8 @@ class TextPiece:
                     continue
                 padded = all(pc.all(_is_empty(cells[name])).as_py() for name in padding)
                 cells = cells.select(columns)
-                return cells if padded and not _has_blank(cells) else None
+                blank = _has_blank(cells) and self.dialect.may_have_blank_row(data)
+                return cells if padded and not blank else None
         return None
 
     def _parse(

@@ -89,8 +89,10 @@ class Dialect:
     def end_of_rows(self, data: bytes) -> int:
         """The length of the whole rows at the start of `data`."""
         end = data.rfind(b"\n") + 1
-        if self.arff_quote or b'"' not in data or self._quotes_pair_up(memoryview(data)[:end]):
+        if self.arff_quote or b'"' not in data:
             return end
+        if (ends := self.row_ends(memoryview(data)[:end])) is not None:
+            return int(ends.max(initial=-1)) + 1
         # A quote is special only at the start of a cell: 5" is five inches.
         gap = " \t" if self.delimiter == " " else re.escape(self.delimiter)
         starts = rf"(?<![^{gap}\n{' ' * self.spaced}])"
@@ -101,12 +103,19 @@ class Dialect:
         rows = re.match(rf'(?:[^"\n]*+(?:(?:{quote})[^"\n]*+)*+\n)*+'.encode(), data)
         return rows.end() if rows else 0
 
-    def _quotes_pair_up(self, lines: memoryview) -> bool:
-        """Whether each quoted cell closes on its own line: a quick test that most files pass."""
+    def row_ends(self, lines: bytes | memoryview) -> np.ndarray | None:
+        """Where the line feeds outside quotes are. None, unless quotes only enclose whole cells."""
         text = np.frombuffer(lines, np.uint8)
         quotes, ends = np.flatnonzero(text == ord('"')), np.flatnonzero(text == ord("\n"))
-        opens_a_cell = np.isin(text[quotes[::2] - 1], list(f'{self.delimiter}\n"'.encode()))
-        return bool(opens_a_cell.all() and not (np.searchsorted(quotes, ends) % 2).any())
+        outside = np.append(text[quotes[::2] - 1], text[quotes[1::2] + 1])
+        if not np.isin(outside, list(f'{self.delimiter}\n"'.encode())).all():
+            return None
+        return ends[np.searchsorted(quotes, ends) % 2 == 0]
+
+    def may_have_blank_row(self, lines: bytes) -> bool:
+        """Whether some line is not empty, but may hold only spaces, quotes and delimiters."""
+        blank = rf"\n(?:[^!#-~\n]|{re.escape(self.delimiter)})++\n"
+        return bool(re.search(blank.encode(), b"\n" + lines))
 
 
 def find_dialect(text: str, options: ReadOptions) -> tuple[Dialect, int]:

@@ -12,6 +12,7 @@ from pnn_fast.workflow.reading.text import NUMBER_GAPS, Cells, gap_words, quoted
 
 OTHER_MARK = {".": ",", ",": "."}
 _PLAIN = r"^[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?$"
+_TRIAL = 1000  # cells. A cast that fails is slow, and does not stop at the first fault.
 _SPACERS = r"\p{Zs}'\x{2019}"  # between thousands, whatever the decimal mark
 
 
@@ -84,6 +85,11 @@ def _floats(cells: Cells) -> np.ndarray:
 
 def _parse(text: pa.Array, decimal: str, gaps: frozenset[str]) -> np.ndarray:
     """The numbers in `text`, with NaN for a gap and infinity for a bad cell."""
+    if decimal == "." and gaps == NUMBER_GAPS:  # Most columns are numbers and nothing else.
+        with suppress(pa.ArrowInvalid):
+            if len(text) > _TRIAL:
+                _floats(text[:_TRIAL])
+            return _floats(text)
     text = pc.utf8_trim_whitespace(text)
     text = pc.if_else(pc.is_in(pc.utf8_lower(text), pa.array(gaps)), None, text)
     if decimal == ",":  # Swap the marks, so that what follows knows one convention.

@@ -93,7 +93,7 @@ def _headers(batch: Batch, columns: Sequence[str], known: Collection[str]) -> li
 def _foot(batch: Batch, known: Collection[str] | None) -> list[int]:
     """The last rows, as far up as each is a total or a lone remark."""
     start = max(1, len(batch) - _FOOT)
-    columns = [to_text(column.slice(start)).to_pylist() for column in batch.cells.itercolumns()]
+    columns = [to_text(column[start:]).to_pylist() for column in batch.cells.itercolumns()]
     words = {}
     for index in reversed(range(start, len(batch))):
         filled = [(i, c[index - start]) for i, c in enumerate(columns) if c[index - start].strip()]

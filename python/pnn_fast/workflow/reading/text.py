@@ -48,7 +48,8 @@ def to_text(cells: Cells) -> pa.Array:
         cells = pc.coalesce(digits, cells.cast(pa.string()))
     elif pa.types.is_boolean(cells.type):  # as a workbook gives them, and pandas writes them
         cells = pc.if_else(cells, "True", "False")
-    text = cells.cast(pa.string()).fill_null("")
+    text = cells if cells.type == pa.string() else cells.cast(pa.string())
+    text = text.fill_null("") if text.null_count else text
     return text.combine_chunks() if isinstance(text, pa.ChunkedArray) else text
 
 
