@@ -1,6 +1,6 @@
 """What the search for widths finds, and what must not move it."""
 
-from dataclasses import replace
+from dataclasses import astuple, replace
 
 import numpy as np
 import pytest
@@ -154,6 +154,21 @@ def test_folds_are_stratified_and_keep_copies_together(table):
 def test_wild_values_and_rounding_do_not_set_a_scale():
     rows = np.c_[[1, 2, 3, 99999], [0.3, 0.1 + 0.2, 0.3, 0.3], [0, 0, 0, 4e200]]
     assert_allclose(ColumnScaling.of(rows).scale, [np.std([1, 2, 3]), np.inf, np.sqrt(3) * 1e200])
+
+
+def test_the_unit_does_not_decide_whether_a_whole_number_is_wild(rng):
+    units = rng.uniform(0.1, 10, 50)
+    scales = ColumnScaling.of(np.outer([1, 2, 3, 4, 13], units)).scale
+    assert_allclose(scales, np.std([1, 2, 3, 4, 13]) * units)
+
+
+def test_a_weight_counts_as_copies_in_every_column(rng):
+    rows, copies = rng.standard_cauchy((40, 3000)).round(), rng.integers(0, 4, 40)
+    rows[rng.random(rows.shape) < 0.2] = np.nan
+    repeated = rows.repeat(copies, axis=0)
+    weighted, plain = ColumnScaling.of(rows, 1.0 * copies), ColumnScaling.of(repeated)
+    assert_allclose(astuple(weighted), astuple(plain), atol=1e-12)
+    assert_array_equal(weighted.median, np.nanmedian(repeated, axis=0))
 
 
 @pytest.mark.parametrize(("wild", "dtype"), [(99999, np.float32), (1e100, np.float64)])

@@ -44,7 +44,7 @@ def in_one_group(classes: Codes, groups: Codes, weights: Floats) -> NDArray[np.b
 
 def split_up(groups: Codes, rows: Floats, chosen: NDArray[np.bool_]) -> Codes:
     """`groups`, with each of the `chosen` rows in a group of its own, which its copies share."""
-    return np.where(chosen, groups.max() + 1 + _row_ranks(rows), groups)
+    return np.where(chosen, groups.max() + 1 + _row_ranks(np.c_[groups, rows]), groups)
 
 
 def _row_ranks(rows: Floats) -> Codes:

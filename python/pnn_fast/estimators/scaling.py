@@ -12,8 +12,11 @@ from pnn_fast.functions.memory import blocks
 CLIP = 6.0
 """Standardised values are held within this many scales of the centre."""
 
-_WILD = 10
-"""A value more median deviations than this from the median has no say in the scale."""
+_WILD = 10.001
+"""A value more median deviations than this from the median has no say in the scale.
+
+Counts often lie at exactly 10, where rounding, and so their unit, would decide.
+"""
 
 _ROUNDING = 4 * np.finfo(np.float64).eps
 
