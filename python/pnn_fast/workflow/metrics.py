@@ -54,9 +54,8 @@ def merit(metric: str, value: Any) -> Any:
 def share_of(flags: NDArray[np.bool_], units: Codes) -> Estimate:
     """The share of true flags. Rows that agree within their `units` count as fewer."""
     share = flags.mean()
-    excess = (np.bincount(units, flags - share) ** 2).sum() / ((flags - share) ** 2).sum().clip(
-        1e-9
-    )
+    misses = flags - share
+    excess = (np.bincount(units, misses) ** 2).sum() / max(misses @ misses, 1e-9)
     return _wilson(share, len(flags) / max(excess, 1))
 
 

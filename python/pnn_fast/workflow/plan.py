@@ -138,11 +138,6 @@ class Plan:
 
 
 def _class_position(table: Table, label: str) -> int:
-    if not table.classes:
-        raise UserError(
-            f'"{table.target}" was read as a numeric target, so it has no class "{label}". '
-            "If its values are classes, give --task classification."
-        )
     return list(table.classes).index(table.label(label))
 
 

@@ -103,7 +103,7 @@ def _page(template: str, table: Table, command: str, files: Sequence[Source], **
             table=table,
             columns=pd.DataFrame(table.summary()["columns"]).rename(columns=str.title),
             command=command,
-            digests=[digest for file in files if (digest := _digest(file))],
+            digests=list(map(_digest, files)),
             made=f"{datetime.now().astimezone():%Y-%m-%d %H:%M %Z}",
             software=_SOFTWARE,
             **more,
@@ -119,10 +119,8 @@ def _image(figure: Figure) -> str:
     return f"data:image/svg+xml;base64,{base64.b64encode(drawing.getvalue()).decode()}"
 
 
-def _digest(file: Source) -> tuple[str, str] | None:
+def _digest(file: Source) -> tuple[str, str]:
     if isinstance(file, Upload):
         return file.name, hashlib.sha256(file.data).hexdigest()
-    if not Path(file).is_file():  # A pipe cannot be read twice.
-        return None
     with open(file, "rb") as stream:
         return Path(file).name, hashlib.file_digest(stream, "sha256").hexdigest()

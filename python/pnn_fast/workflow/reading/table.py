@@ -106,7 +106,8 @@ class Table:
         names = [str(label) for label in self.classes]
         if not names:
             raise UserError(
-                f"{quoted(self.target)} is a quantity, and has no class {quoted(text)}."
+                f"{quoted(self.target)} was read as a numeric target, so it has no class "
+                f"{quoted(text)}. If its values are classes, give --task classification."
             )
         (index,) = match_spellings([text], names)
         if index < 0:
