@@ -11,7 +11,15 @@ from sklearn.base import BaseEstimator, is_classifier
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_array, check_is_fitted, column_or_1d, validate_data
 
-from pnn_fast.functions.checks import Floats, as_floats, as_labels, densified, unmasked, without_na
+from pnn_fast.functions.checks import (
+    Floats,
+    as_floats,
+    as_labels,
+    densified,
+    encoded,
+    unmasked,
+    without_na,
+)
 
 _FLOATS = (np.dtype(np.float64), np.dtype(np.float32))
 
@@ -147,6 +155,10 @@ def naming_columns(estimator: BaseEstimator, rows: Floats, *, gaps: bool = False
 
 def _labels(y: ArrayLike) -> NDArray[Any]:
     labels = as_labels(y)
+    if labels.ndim == 1 and labels.dtype.kind == "O" and isinstance(next(iter(labels), None), str):
+        # scikit-learn would sort all the text.
+        check_classification_targets(encoded(labels, len(labels), "y")[1])
+        return labels
     if labels.ndim != 1 or labels.dtype.kind not in "biuU":
         labels = check_array(labels, dtype=None, ensure_2d=False, input_name="y")
         labels = column_or_1d(labels, warn=True)

@@ -138,7 +138,7 @@ def encoded(values: ArrayLike, n_rows: int, name: str) -> tuple[NDArray[Any], Co
     array = as_labels(values)
     _check_one_per_row(array, n_rows, name)
     try:
-        distinct, codes = np.unique(array, return_inverse=True)
+        distinct, codes = _unique(array)
         # Among other values, None has already failed to sort.
         missing = any(value is None for value in distinct[:1]) or (distinct != distinct).any()
     except TypeError as error:
@@ -177,6 +177,14 @@ def class_factors(priors: str | ArrayLike, class_weights: Floats) -> Floats:
     if not factors.any(axis=-1).all():
         raise ValueError(f"priors must be above zero for a class that has rows, got {priors!r}.")
     return factors
+
+
+def _unique(array: NDArray[Any]) -> tuple[NDArray[Any], Codes]:
+    """`np.unique` and its inverse. Objects sort slowly, so only the distinct ones are sorted."""
+    if array.dtype.kind != "O":
+        return np.unique(array, return_inverse=True)
+    position = {value: k for k, value in enumerate(sorted(set(array)))}
+    return np.fromiter(position, object), np.fromiter(map(position.get, array), np.intp)
 
 
 def _check_one_per_row(array: NDArray[Any], n_rows: int, name: str) -> None:
