@@ -20,6 +20,15 @@ pub enum Matrix<'py> {
     Double(PyReadonlyArray2<'py, f64>),
 }
 
+impl<'py> Matrix<'py> {
+    pub fn py(&self) -> Python<'py> {
+        match self {
+            Self::Single(array) => array.py(),
+            Self::Double(array) => array.py(),
+        }
+    }
+}
+
 impl<'py> FromPyObject<'_, 'py> for Matrix<'py> {
     type Error = PyErr;
 

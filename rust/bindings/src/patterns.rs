@@ -11,16 +11,19 @@ use crate::calls::{
 };
 use crate::ito::Polynomial;
 
+type Groups<'py> = Option<Codes<'py>>;
+type Outputs<'py> = PyResult<(Bound<'py, PyAny>, Bound<'py, PyAny>)>;
+
 #[pyclass(frozen, module = "pnn_fast._pnn_fast")]
 pub struct PatternSet(pnn_core::PatternSet);
 
 /// A new matrix of `$width` columns in the queries' precision, filled by `$call`.
 macro_rules! per_query {
-    ($py:ident, $queries:ident, $groups:expr, $threads:ident, $width:expr, $out:ident => $call:expr) => {{
-        let groups = codes($groups)?;
+    ($queries:ident, $groups:expr, $threads:ident, $width:expr, $out:ident => $call:expr) => {{
+        let (py, groups) = ($queries.py(), codes($groups)?);
         in_either_precision!($queries, rows => {
             let $queries = Queries { rows, groups: groups.as_deref() };
-            filled($py, (rows.nrows(), $width), $threads, |$threads, $out| $call)
+            filled(py, (rows.nrows(), $width), $threads, |$threads, $out| $call)
         })
     }};
 }
@@ -42,7 +45,7 @@ impl PatternSet {
         n_classes: usize,
         weights: Option<Floats>,
         values: Option<Matrix>,
-        groups: Option<Codes>,
+        groups: Groups,
         skip: bool,
     ) -> PyResult<Self> {
         let kernel = kernel.parse().map_err(to_python)?;
@@ -69,14 +72,8 @@ impl PatternSet {
     }
 
     #[pyo3(signature = (queries, threads, groups=None))]
-    fn log_sums<'py>(
-        &self,
-        py: Python<'py>,
-        queries: Matrix,
-        threads: usize,
-        groups: Option<Codes>,
-    ) -> Output<'py> {
-        per_query!(py, queries, groups, threads, self.0.n_classes(), out => {
+    fn log_sums<'py>(&self, queries: Matrix<'py>, threads: usize, groups: Groups) -> Output<'py> {
+        per_query!(queries, groups, threads, self.0.n_classes(), out => {
             self.0.log_sums(queries, threads, out)
         })
     }
@@ -84,14 +81,13 @@ impl PatternSet {
     #[pyo3(signature = (queries, factors, threads, groups=None))]
     fn proba<'py>(
         &self,
-        py: Python<'py>,
-        queries: Matrix,
+        queries: Matrix<'py>,
         factors: Floats,
         threads: usize,
-        groups: Option<Codes>,
+        groups: Groups,
     ) -> Output<'py> {
         let factors = floats(&factors)?;
-        per_query!(py, queries, groups, threads, self.0.n_classes(), out => {
+        per_query!(queries, groups, threads, self.0.n_classes(), out => {
             self.0.proba(queries, &factors, threads, out)
         })
     }
@@ -99,57 +95,43 @@ impl PatternSet {
     #[pyo3(signature = (queries, factors, threads, groups=None))]
     fn log_proba<'py>(
         &self,
-        py: Python<'py>,
-        queries: Matrix,
+        queries: Matrix<'py>,
         factors: Floats,
         threads: usize,
-        groups: Option<Codes>,
+        groups: Groups,
     ) -> Output<'py> {
         let factors = floats(&factors)?;
-        per_query!(py, queries, groups, threads, self.0.n_classes(), out => {
+        per_query!(queries, groups, threads, self.0.n_classes(), out => {
             self.0.log_proba(queries, &factors, threads, out)
         })
     }
 
     #[pyo3(signature = (queries, threads, groups=None))]
-    fn log_total<'py>(
-        &self,
-        py: Python<'py>,
-        queries: Matrix,
-        threads: usize,
-        groups: Option<Codes>,
-    ) -> Output<'py> {
-        per_query!(py, queries, groups, threads, 1, out => self.0.log_total(queries, threads, out))
+    fn log_total<'py>(&self, queries: Matrix<'py>, threads: usize, groups: Groups) -> Output<'py> {
+        per_query!(queries, groups, threads, 1, out => self.0.log_total(queries, threads, out))
     }
 
     #[pyo3(signature = (queries, threads, groups=None))]
     fn value_means<'py>(
         &self,
-        py: Python<'py>,
-        queries: Matrix,
+        queries: Matrix<'py>,
         threads: usize,
-        groups: Option<Codes>,
+        groups: Groups,
     ) -> Output<'py> {
-        per_query!(py, queries, groups, threads, self.0.n_values(), out => {
+        per_query!(queries, groups, threads, self.0.n_values(), out => {
             self.0.value_means(queries, threads, out)
         })
     }
 
     #[pyo3(signature = (queries, threads, groups=None))]
-    fn value_sums<'py>(
-        &self,
-        py: Python<'py>,
-        queries: Matrix,
-        threads: usize,
-        groups: Option<Codes>,
-    ) -> Output<'py> {
-        per_query!(py, queries, groups, threads, self.0.n_values(), out => {
+    fn value_sums<'py>(&self, queries: Matrix<'py>, threads: usize, groups: Groups) -> Output<'py> {
+        per_query!(queries, groups, threads, self.0.n_values(), out => {
             self.0.value_sums(queries, threads, out)
         })
     }
 
-    fn exponents<'py>(&self, py: Python<'py>, queries: Matrix, threads: usize) -> Output<'py> {
-        per_query!(py, queries, None, threads, self.0.len(), out => {
+    fn exponents<'py>(&self, queries: Matrix<'py>, threads: usize) -> Output<'py> {
+        per_query!(queries, None, threads, self.0.len(), out => {
             self.0.exponents(queries, threads, out)
         })
     }
@@ -157,14 +139,13 @@ impl PatternSet {
     #[pyo3(signature = (queries, multipliers, threads, groups=None))]
     fn sweep<'py>(
         &self,
-        py: Python<'py>,
-        queries: Matrix,
+        queries: Matrix<'py>,
         multipliers: Floats,
         threads: usize,
-        groups: Option<Codes>,
+        groups: Groups,
     ) -> Output<'py> {
         let multipliers = floats(&multipliers)?;
-        per_query!(py, queries, groups, threads, multipliers.len() * self.0.n_classes(), out => {
+        per_query!(queries, groups, threads, multipliers.len() * self.0.n_classes(), out => {
             self.0.sweep(queries, &multipliers, threads, out)
         })
     }
@@ -172,14 +153,13 @@ impl PatternSet {
     #[pyo3(signature = (queries, slopes, threads, groups=None))]
     fn width_gradient<'py>(
         &self,
-        py: Python<'py>,
-        queries: Matrix,
+        queries: Matrix<'py>,
         slopes: PyReadonlyArray2<f64>,
         threads: usize,
-        groups: Option<Codes>,
+        groups: Groups,
     ) -> Output<'py> {
         let slopes = view(&slopes)?;
-        per_query!(py, queries, groups, threads, queries.rows.ncols(), out => {
+        per_query!(queries, groups, threads, queries.rows.ncols(), out => {
             self.0.width_gradient(queries, slopes, threads, out)
         })
     }
@@ -187,14 +167,14 @@ impl PatternSet {
     #[pyo3(signature = (queries, k, factors, threads, groups=None))]
     fn heaviest<'py>(
         &self,
-        py: Python<'py>,
-        queries: Matrix,
+        queries: Matrix<'py>,
         k: usize,
         factors: Floats,
         threads: usize,
-        groups: Option<Codes>,
-    ) -> PyResult<(Bound<'py, PyAny>, Bound<'py, PyAny>)> {
+        groups: Groups,
+    ) -> Outputs<'py> {
         let (factors, groups) = (floats(&factors)?, codes(groups)?);
+        let py = queries.py();
         let width = k.saturating_mul(2);
         let both = in_either_precision!(queries, rows => {
             let queries = Queries { rows, groups: groups.as_deref() };
@@ -213,8 +193,7 @@ impl PatternSet {
 
     fn hybrid_scores<'py>(
         &self,
-        py: Python<'py>,
-        queries: Matrix,
+        queries: Matrix<'py>,
         centre: Floats,
         scale: Floats,
         clip: f64,
@@ -222,7 +201,7 @@ impl PatternSet {
         factors: Floats,
         polynomial: &Polynomial,
         threads: usize,
-    ) -> PyResult<(Bound<'py, PyAny>, Bound<'py, PyAny>)> {
+    ) -> Outputs<'py> {
         let hybrid = Hybrid {
             centre: &floats(&centre)?,
             scale: &floats(&scale)?,
@@ -233,11 +212,11 @@ impl PatternSet {
             polynomial: &polynomial.0,
         };
         let n_scores = polynomial.0.n_outputs();
-        let both = per_query!(py, queries, None, threads, n_scores + 1, out => {
+        let both = per_query!(queries, None, threads, n_scores + 1, out => {
             hybrid.score(queries, threads, out)
         })?;
         let (scores, log_total) = split_columns(&both, n_scores)?;
-        Ok((scores, log_total.get_item((py.Ellipsis(), 0))?))
+        Ok((scores, log_total.get_item((both.py().Ellipsis(), 0))?))
     }
 }
 
@@ -249,10 +228,7 @@ fn dtype_of<'py, T: Real + Element>(
 }
 
 /// Views of the columns before `at`, and of the rest.
-fn split_columns<'py>(
-    matrix: &Bound<'py, PyAny>,
-    at: usize,
-) -> PyResult<(Bound<'py, PyAny>, Bound<'py, PyAny>)> {
+fn split_columns<'py>(matrix: &Bound<'py, PyAny>, at: usize) -> Outputs<'py> {
     let py = matrix.py();
     let columns = |start, end| matrix.get_item((py.Ellipsis(), PySlice::new(py, start, end, 1)));
     Ok((columns(0, at.cast_signed())?, columns(at.cast_signed(), isize::MAX)?))

@@ -1,3 +1,5 @@
+use std::fmt::Debug;
+
 pub type Result<T> = std::result::Result<T, Error>;
 
 #[derive(Debug, Clone, PartialEq, thiserror::Error)]
@@ -35,14 +37,14 @@ pub(crate) fn check_size(
 }
 
 /// Fails on the first of `values` that `valid` refuses.
-pub(crate) fn check_each<V: ToString>(
+pub(crate) fn check_each<V: Debug>(
     name: &'static str,
     requirement: &'static str,
     values: impl IntoIterator<Item = V>,
     valid: impl Fn(&V) -> bool,
 ) -> Result<()> {
     match values.into_iter().find(|value| !valid(value)) {
-        Some(value) => Err(Error::Invalid { name, requirement, found: value.to_string() }),
+        Some(value) => Err(Error::Invalid { name, requirement, found: format!("{value:?}") }),
         None => Ok(()),
     }
 }

@@ -41,7 +41,7 @@ impl Threads<'_> {
         let failure = pool.threads.in_place_scope(|scope| {
             let (stop, run) = (&stop, &run);
             scope.spawn(move |_| {
-                let failure = tasks.into_par_iter().with_max_len(4).find_map_first(|task| {
+                let failure = tasks.into_par_iter().with_max_len(1).find_map_first(|task| {
                     if stop.load(Relaxed) { Some(Error::Interrupted) } else { run(task).err() }
                 });
                 sender.send(failure).ok();

@@ -1,102 +1,97 @@
 //! Queries as the kernel reads them.
 
-use super::kernel::{Method, Probe};
+use super::measure::Method;
 use super::pack::Pack;
 use super::{Chunk, PatternSet, Rounding};
 use crate::rows::all_finite;
 use crate::simd::Real;
 
-pub struct Query {
+pub struct Query<T> {
     /// Its place in the chunk.
     pub row: usize,
-    pub group: Option<usize>,
     pub rounding: Rounding,
-    needs_factors: bool,
-    norm: f64,
+    squared_norm: T,
+    /// Where it starts in the batch's points and factors.
+    point: usize,
+    factors: usize,
 }
 
-pub struct Batch<T> {
+pub struct Batch<'a, T> {
     pub method: Method,
-    pub queries: Vec<Query>,
-    /// The place of the chunk's first row among all queries.
-    pub first: usize,
+    pub chunk: &'a Chunk<'a>,
+    pub queries: Vec<Query<T>>,
     n_columns: usize,
     points: Vec<T>,
     /// What each difference is multiplied by: zero for a gap, else whatever scale remains.
+    /// Queries without gaps share the first row.
     factors: Vec<T>,
     /// For [`Method::Dot`], the points times -2.
     doubled: Vec<T>,
 }
 
-impl<T: Real> Batch<T> {
+impl<'a, T: Real> Batch<'a, T> {
     /// Also returns the rows left out: unfit for `method`, or so far away as to overflow `T`.
     pub fn new(
         set: &PatternSet,
         (pack, method): (&Pack<T>, Method),
-        chunk: &Chunk,
-        mut rows: Vec<usize>,
+        chunk: &'a Chunk,
+        rows: Vec<usize>,
     ) -> (Self, Vec<usize>) {
-        let n_columns = set.columns.len();
-        let given = |row: usize| &chunk.values[row * set.n_columns..][..set.n_columns];
-        let has_gaps = |values: &[f64]| !all_finite(values);
-        let any_gaps = has_gaps(&chunk.values);
-        if any_gaps {
-            // A row with gaps slows those that share its registers, so such rows go together.
-            rows.sort_by_cached_key(|&row| has_gaps(given(row)));
-        }
-
-        let exact = method == Method::Exact;
-        let remaining_scales: Vec<_> =
-            set.scales.iter().map(|&scale| T::of(if exact { scale } else { 1.0 })).collect();
-        let mut batch = Self {
-            method,
-            doubled: Vec::new(),
-            queries: Vec::with_capacity(rows.len()),
-            first: chunk.first,
-            n_columns,
-            points: vec![T::ZERO; rows.len() * n_columns],
-            factors: remaining_scales.repeat(rows.len()),
-        };
+        let (n_columns, exact) = (set.columns.len(), method == Method::Exact);
+        let remaining = |&scale: &f64| T::of(if exact { scale } else { 1.0 });
+        let mut factors: Vec<_> = set.scales.iter().map(remaining).collect();
+        let mut points = Vec::with_capacity(rows.len() * n_columns);
+        let (mut queries, mut left_out) = (Vec::with_capacity(rows.len()), Vec::new());
         let (mut filled, mut scaled) = (vec![0.0; n_columns], vec![0.0; n_columns]);
-        let mut left_out = Vec::new();
+        let any_gaps = !all_finite(&chunk.values);
         for row in rows {
-            let mut values = given(row);
-            let gappy = any_gaps && has_gaps(values);
+            let given = &chunk.values[row * set.n_columns..][..set.n_columns];
+            let kept = || set.columns.iter().map(|&column| given[column]);
+            let gappy = any_gaps && !all_finite(given);
+            if gappy && method == Method::Dot {
+                left_out.push(row);
+                continue;
+            }
+            let mut values = given;
             if gappy || n_columns < set.n_columns {
-                for ((filled, &j), &centre) in filled.iter_mut().zip(&set.columns).zip(&set.centre)
-                {
-                    *filled = if values[j].is_nan() { centre } else { values[j] };
+                for ((filled, value), &centre) in filled.iter_mut().zip(kept()).zip(&set.centre) {
+                    *filled = if value.is_nan() { centre } else { value };
                 }
                 values = &filled;
             }
             let norm = set.scale(values, &mut scaled);
             let rounding = Rounding::new::<T>(set.kernel, method, norm, n_columns);
             let overflows = norm.is_nan() || set.kernel.part(norm + pack.radius) > T::MAX / 4.0;
-            if overflows || (method == Method::Dot && (gappy || rounding.is_hopeless())) {
+            if overflows || (method == Method::Dot && rounding.is_hopeless()) {
                 left_out.push(row);
                 continue;
             }
-            let start = batch.queries.len() * n_columns;
-            let point = batch.points[start..].iter_mut().zip(if exact { values } else { &scaled });
-            point.for_each(|(stored, &value)| *stored = T::of(value));
+            queries.push(Query {
+                row,
+                rounding,
+                squared_norm: T::of(norm * norm),
+                point: points.len(),
+                factors: if gappy { factors.len() } else { 0 },
+            });
+            points.extend(if exact { values } else { &scaled }.iter().map(|&value| T::of(value)));
             if gappy {
-                let columns = batch.factors[start..].iter_mut().zip(&set.columns);
-                columns.filter(|(_, j)| given(row)[**j].is_nan()).for_each(|(f, _)| *f = T::ZERO);
+                let columns = kept().zip(&set.scales);
+                factors.extend(
+                    columns.map(
+                        |(value, scale)| if value.is_nan() { T::ZERO } else { remaining(scale) },
+                    ),
+                );
             }
-            let group = chunk.groups.map(|groups| groups[row]);
-            batch.queries.push(Query { row, group, rounding, needs_factors: gappy || exact, norm });
         }
-        if method == Method::Dot {
-            batch.doubled = batch.points.iter().map(|&value| value * T::of(-2.0)).collect();
+        if factors.len() > n_columns {
+            // A row with gaps slows those that share its registers, so such rows go together.
+            queries.sort_by_key(|query| query.factors > 0);
         }
-        (batch, left_out)
-    }
-
-    /// What the dot product needs: the point times -2, and its squared norm.
-    #[inline(always)]
-    pub fn expanded(&self, query: usize) -> (&[T], T) {
-        let norm = self.queries[query].norm;
-        (&self.doubled[query * self.n_columns..][..self.n_columns], T::of(norm * norm))
+        let doubled = match method {
+            Method::Dot => points.iter().map(|&value| value * T::of(-2.0)).collect(),
+            _ => Vec::new(),
+        };
+        (Self { method, chunk, queries, n_columns, points, factors, doubled }, left_out)
     }
 
     pub fn n_columns(&self) -> usize {
@@ -104,13 +99,30 @@ impl<T: Real> Batch<T> {
     }
 
     #[inline(always)]
-    pub fn probe(&self, query: usize) -> Probe<'_, T> {
-        let columns = query * self.n_columns..(query + 1) * self.n_columns;
-        Probe { point: &self.points[columns.clone()], factors: &self.factors[columns] }
+    pub fn point(&self, query: usize) -> &[T] {
+        &self.points[self.queries[query].point..][..self.n_columns]
+    }
+
+    #[inline(always)]
+    pub fn factors(&self, query: usize) -> &[T] {
+        &self.factors[self.queries[query].factors..][..self.n_columns]
+    }
+
+    /// What the dot product needs: the point times -2, and its squared norm.
+    #[inline(always)]
+    pub fn expanded(&self, query: usize) -> (&[T], T) {
+        let Query { point, squared_norm, .. } = self.queries[query];
+        (&self.doubled[point..][..self.n_columns], squared_norm)
     }
 
     #[inline(always)]
     pub fn needs_factors(&self, query: usize) -> bool {
-        self.queries[query].needs_factors
+        self.method == Method::Exact || self.queries[query].factors > 0
+    }
+
+    /// The group whose patterns `query` leaves out.
+    #[inline(always)]
+    pub fn group(&self, query: usize) -> Option<usize> {
+        self.chunk.groups.map(|groups| groups[self.queries[query].row])
     }
 }

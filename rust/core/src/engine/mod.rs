@@ -7,7 +7,7 @@
 //!   (see [`order`]) by place, and cut into *tiles* of one class, with patterns across the lanes.
 //! - This file cuts the queries into a [`batch`] per task. A lone batch is instead split over the
 //!   tiles, so that a single query uses every core.
-//! - [`walk`] takes a batch past each tile. [`kernel`] turns six queries and a tile into
+//! - [`walk`] takes a batch past each tile. [`measure`] turns a few queries and a tile into
 //!   exponents, and a [`Reduction`] absorbs them. Tiles out of a query's [`reach`] are skipped.
 //! - Each query takes the fastest [`Method`] whose [`rounding`] cannot spoil its answer. The last
 //!   works from unscaled float64 values.
@@ -17,6 +17,7 @@
 
 mod batch;
 mod kernel;
+mod measure;
 mod order;
 mod pack;
 mod patterns;
@@ -24,11 +25,10 @@ mod reach;
 mod rounding;
 mod walk;
 
-use fearless_simd::Simd;
+use fearless_simd::{Simd, dispatch};
 use ndarray::ArrayView2;
 
 pub use kernel::Kernel;
-pub(crate) use pack::MAX_TILE;
 pub use patterns::{PatternSet, Patterns, Tuning};
 pub(crate) use reach::Scope;
 pub(crate) use rounding::Rounding;
@@ -39,11 +39,13 @@ use crate::rows::{self, Gaps};
 use crate::simd::Real;
 use crate::{Result, Threads};
 use batch::Batch;
-use kernel::Method;
+use measure::Method;
 use pack::Pack;
 
 /// Enough queries to pay for bringing a tile into the cache.
-const BATCH_ROWS: usize = 16 * kernel::ROWS;
+const BATCH_ROWS: usize = 192;
+/// So few queries stay in one batch, and threads share the tiles.
+const LONE_ROWS: usize = 96;
 /// Caps the cells that one batch holds, for reductions with a large state.
 const BATCH_CELLS: usize = 1 << 19;
 
@@ -124,10 +126,12 @@ impl PatternSet {
             return Ok(());
         }
 
-        let even_share = n_queries.div_ceil(4 * threads.count.max(1));
-        let wanted = if n_queries <= BATCH_ROWS { n_queries } else { even_share };
+        let even_share = n_queries.div_ceil(2 * threads.count.max(1));
+        let alone = n_queries <= LONE_ROWS;
+        let wanted = if alone { n_queries } else { even_share };
+        let step = dispatch!(self.level, simd => measure::rows(simd));
         let chunk_rows =
-            (wanted.min(BATCH_ROWS).min(BATCH_CELLS / cells).max(1)).next_multiple_of(kernel::ROWS);
+            (wanted.min(BATCH_ROWS).min(BATCH_CELLS / cells).max(1)).next_multiple_of(step);
         let work_per_query = self.len() * (n_columns + 10) + 64 * cells;
         let chunks = out.chunks_mut(chunk_rows * width).enumerate();
         threads.run(chunks, n_queries.saturating_mul(work_per_query), |(index, out)| {
@@ -137,7 +141,7 @@ impl PatternSet {
                 first,
                 values: rows::read("queries", queries.rows, range.clone(), Gaps::Allowed)?,
                 groups: queries.groups.map(|groups| &groups[range]),
-                alone: n_queries <= BATCH_ROWS,
+                alone,
             };
             score(chunk, out)
         })
@@ -182,7 +186,7 @@ impl PatternSet {
             return rows;
         }
         let (batch, mut failed) = Batch::new(self, (pack, method), chunk, rows);
-        let found = walk::reduce(pack, &batch, reduction, chunk.alone);
+        let found = walk::reduce(pack, &batch, reduction);
         let cells = found.len() / batch.queries.len().max(1);
         for (query, state) in batch.queries.iter().zip(found.chunks(cells.max(1))) {
             if method != Method::Exact && reduction.is_spoilt(state, &query.rounding) {

@@ -4,13 +4,13 @@ use std::ops::Range;
 
 use fearless_simd::dispatch;
 
-use super::kernel::{Method, Points};
+use super::measure::{Method, Points};
 use super::{Kernel, PatternSet, Rounding, order};
 use crate::simd::{Level, Real, STRIP_VECTORS, lanes};
 use crate::{Result, memory};
 
 /// The most slots in a tile: enough to spread the cost of summing across lanes.
-pub const MAX_TILE: usize = 256;
+pub const MAX_TILE: usize = 512;
 /// Tiles whose boxes are measured are smaller, to be more compact: so many bytes to a column.
 const LEAF_BYTES: usize = 512;
 /// A tile's coordinates stay in the level-2 cache while a batch passes.

@@ -34,15 +34,11 @@ pub struct Reach {
 impl Reach {
     pub fn new<T: Real>(pack: &Pack<T>, batch: &Batch<T>, wanted: Scope) -> Self {
         let scope = match wanted {
-            // A zero prior leaves no common measure. And where little would be skipped, exact
-            // tails cost next to nothing.
-            Scope::AnyClass { bias, keep } if bias.is_infinite() || pack.summary.is_none() => {
-                if keep > 1 {
-                    Scope::Everything
-                } else {
-                    Scope::OwnClass
-                }
-            }
+            // Without a summary, too little would be skipped to pay for the looking.
+            _ if pack.summary.is_none() => Scope::Everything,
+            // A zero prior leaves no common measure.
+            Scope::AnyClass { bias: f64::INFINITY, keep: 1 } => Scope::OwnClass,
+            Scope::AnyClass { bias: f64::INFINITY, .. } => Scope::Everything,
             _ => wanted,
         };
         // All the skipped terms together stay under a sixteenth of the tolerance.
@@ -71,6 +67,19 @@ impl Reach {
     #[inline(always)]
     pub fn limits(&self, class: usize) -> &[f64] {
         &self.limits[self.start(class)..][..self.lines.len()]
+    }
+
+    /// Whether a tile of `class` with this least exponent matters to `query`, which has then seen it.
+    #[inline(always)]
+    pub fn admit(&mut self, query: usize, class: usize, least: f64) -> bool {
+        if matches!(self.scope, Scope::Everything) {
+            return least < f64::INFINITY;
+        }
+        let matters = least <= self.limits[self.start(class) + query];
+        if matters {
+            self.tighten(query, class, least);
+        }
+        matters
     }
 
     /// Records that `query` has a term of `class` with this exponent.

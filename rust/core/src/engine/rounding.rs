@@ -2,7 +2,8 @@
 
 use std::f64::consts::LN_2;
 
-use super::kernel::{Kernel, Method};
+use super::Kernel;
+use super::measure::Method;
 use crate::simd::Real;
 
 /// The terms that make up a sum lie, on average, no more bits than this beyond its largest.

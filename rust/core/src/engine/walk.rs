@@ -5,8 +5,8 @@ use std::ops::Range;
 use fearless_simd::{Simd, dispatch};
 
 use super::batch::Batch;
-use super::kernel::{Boxes, Exponents, Points, Probe, ROWS};
-use super::pack::{BLOCK, Pack, Summary};
+use super::measure::{Boxes, Exponents, MAX_ROWS, Points, rows};
+use super::pack::{BLOCK, MAX_TILE, Pack, Summary};
 use super::reach::Reach;
 use super::{BATCH_CELLS, Reduction, Scope};
 use crate::simd::Real;
@@ -15,23 +15,36 @@ use crate::threads::map_within_task;
 /// The most parts that a lone batch's walk is split into.
 const MAX_PARTS: usize = 256;
 /// The fewest tiles in such a part.
-const PART_TILES: usize = 16;
+const PART_TILES: usize = 8;
 
 /// One query's terms from one tile. Slices are by slot, and a whole number of strips long.
 pub struct Terms<'a, T> {
-    /// The query's place among all queries.
-    pub query: usize,
-    pub probe: Probe<'a, T>,
     pub class: usize,
     /// Infinite for padding and for patterns left out. The reduction may overwrite them.
     pub exponents: &'a mut [T],
     /// The least exponent, which is finite.
     pub least: f64,
+    /// At least as long as the exponents, for the reduction's own use.
+    pub scratch: &'a mut [T],
     pack: &'a Pack<T>,
     slots: &'a Range<usize>,
+    batch: &'a Batch<'a, T>,
+    query: usize,
 }
 
 impl<'a, T: Real> Terms<'a, T> {
+    /// The query's place among all queries.
+    #[inline(always)]
+    pub fn query(&self) -> usize {
+        self.batch.chunk.first + self.batch.queries[self.query].row
+    }
+
+    /// The query's coordinates, and the factor on each column's differences.
+    #[inline(always)]
+    pub fn probe(&self) -> (&'a [T], &'a [T]) {
+        (self.batch.point(self.query), self.batch.factors(self.query))
+    }
+
     #[inline(always)]
     pub fn points(&self) -> Points<'a, T> {
         self.pack.patterns.points(self.slots)
@@ -48,12 +61,11 @@ impl<'a, T: Real> Terms<'a, T> {
     }
 }
 
-/// The states of the batch's queries, end to end. With `split`, threads share the tiles.
+/// The states of the batch's queries, end to end. Threads share a lone batch's tiles.
 pub fn reduce<T: Real, R: Reduction>(
     pack: &Pack<T>,
     batch: &Batch<T>,
     reduction: &R,
-    split: bool,
 ) -> Vec<R::Cell> {
     let empty = reduction.empty();
     if batch.queries.is_empty() {
@@ -75,7 +87,7 @@ pub fn reduce<T: Real, R: Reduction>(
     let n_parts = (BATCH_CELLS / (empty.len() * batch.queries.len())).clamp(1, MAX_PARTS);
     let unit = if pack.summary.is_some() { BLOCK } else { PART_TILES };
     let part_len = n_tiles.div_ceil(n_parts).next_multiple_of(unit);
-    if !split || part_len >= n_tiles {
+    if !batch.chunk.alone || part_len >= n_tiles {
         return visit(0..n_tiles, &mut reach);
     }
     let parts = map_within_task(n_tiles.div_ceil(part_len), |part| {
@@ -92,35 +104,44 @@ pub fn reduce<T: Real, R: Reduction>(
 struct Walk<'a, T, S> {
     simd: S,
     pack: &'a Pack<T>,
-    batch: &'a Batch<T>,
+    batch: &'a Batch<'a, T>,
     reach: &'a mut Reach,
     everyone: Vec<usize>,
     exponents: Exponents<T>,
+    scratch: [T; MAX_TILE],
 }
 
 impl<'a, T: Real, S: Simd> Walk<'a, T, S> {
     #[inline(always)]
     fn new(simd: S, pack: &'a Pack<T>, batch: &'a Batch<T>, reach: &'a mut Reach) -> Self {
         let everyone = (0..batch.queries.len()).collect();
-        Self { simd, pack, batch, reach, everyone, exponents: Exponents::new() }
+        Self {
+            simd,
+            pack,
+            batch,
+            reach,
+            everyone,
+            exponents: Exponents::new(),
+            scratch: [T::ZERO; MAX_TILE],
+        }
     }
 
     /// Tightens the reach by the landmarks, so that skipping works from the first tile on.
     #[inline(always)]
     fn survey(&mut self, summary: &Summary<T>) {
-        let Self { simd, pack, batch, reach, everyone, exponents } = self;
+        let Self { simd, pack, batch, reach, everyone, exponents, .. } = self;
         let keep = match reach.scope() {
             Scope::Everything => return,
             Scope::OwnClass => 1,
             Scope::AnyClass { keep, .. } => keep,
         };
-        for queries in everyone.chunks(ROWS) {
-            let mut nearest: [Vec<f64>; ROWS] = Default::default();
+        for queries in everyone.chunks(rows(*simd)) {
+            let mut nearest: [Vec<f64>; MAX_ROWS] = Default::default();
             for block in blocks(0..pack.tiles.len()) {
                 let landmarks = summary.landmarks.points(&block);
                 exponents.measure(*simd, pack.kernel, (batch, queries), landmarks);
                 for (row, &query) in queries.iter().enumerate() {
-                    if let Some(group) = batch.queries[query].group {
+                    if let Some(group) = batch.group(query) {
                         leave_out(exponents, row, &summary.landmark_groups[block.clone()], group);
                     }
                     let found = exponents.rows[row][..block.len()].iter().map(|&e| e.into());
@@ -147,6 +168,7 @@ impl<'a, T: Real, S: Simd> Walk<'a, T, S> {
     #[inline(always)]
     fn visit<R: Reduction>(&mut self, tiles: Range<usize>, reduction: &R, states: &mut [R::Cell]) {
         let n_queries = self.everyone.len();
+        let cells = states.len() / n_queries;
         let corners = self.pack.summary.as_ref().and_then(|summary| summary.corners.as_ref());
         let corners = corners.filter(|_| !matches!(self.reach.scope(), Scope::Everything));
         let mut bounds = vec![[T::ZERO; BLOCK]; if corners.is_some() { n_queries } else { 0 }];
@@ -154,7 +176,7 @@ impl<'a, T: Real, S: Simd> Walk<'a, T, S> {
         for block in blocks(tiles) {
             if let Some([lower, upper]) = corners {
                 self.bound(
-                    Boxes { lower: lower.points(&block), upper: upper.points(&block) },
+                    &Boxes { lower: lower.points(&block), upper: upper.points(&block) },
                     &mut bounds,
                 );
             }
@@ -168,8 +190,8 @@ impl<'a, T: Real, S: Simd> Walk<'a, T, S> {
                         count += usize::from(bounds[place].into() <= limit);
                     }
                 }
-                for queries in visitors[..count].chunks(ROWS) {
-                    self.absorb(tile, queries, reduction, states);
+                for queries in visitors[..count].chunks(rows(self.simd)) {
+                    self.absorb(tile, queries, reduction, (states, cells));
                 }
             }
         }
@@ -177,9 +199,9 @@ impl<'a, T: Real, S: Simd> Walk<'a, T, S> {
 
     /// For each query, the least exponent that each box's tile could have.
     #[inline(always)]
-    fn bound(&mut self, boxes: Boxes<T>, bounds: &mut [[T; BLOCK]]) {
+    fn bound(&mut self, boxes: &Boxes<T>, bounds: &mut [[T; BLOCK]]) {
         let Self { simd, pack, batch, everyone, exponents, .. } = self;
-        for queries in everyone.chunks(ROWS / 2) {
+        for queries in everyone.chunks(rows(*simd)) {
             exponents.bound(*simd, pack.kernel, (batch, queries), boxes);
             for (found, &query) in exponents.rows.iter().zip(queries) {
                 bounds[query].copy_from_slice(&found[..BLOCK]);
@@ -193,29 +215,28 @@ impl<'a, T: Real, S: Simd> Walk<'a, T, S> {
         tile: usize,
         queries: &[usize],
         reduction: &R,
-        states: &mut [R::Cell],
+        (states, cells): (&mut [R::Cell], usize),
     ) {
-        let Self { simd, pack, batch, reach, exponents, .. } = self;
+        let Self { simd, pack, batch, reach, exponents, scratch, .. } = self;
         let (slots, class) = (&pack.tiles[tile].slots, pack.tiles[tile].class);
-        let cells = states.len() / batch.queries.len();
         exponents.measure(*simd, pack.kernel, (batch, queries), pack.patterns.points(slots));
         for (row, &query) in queries.iter().enumerate() {
-            if let Some(group) = batch.queries[query].group {
+            if let Some(group) = batch.group(query) {
                 leave_out(exponents, row, &pack.groups[slots.clone()], group);
             }
             let least = exponents.least[row].into();
-            if least > reach.limits(class)[query] {
+            if !reach.admit(query, class, least) {
                 continue;
             }
-            reach.tighten(query, class, least);
             let terms = Terms {
-                query: batch.first + batch.queries[query].row,
-                probe: batch.probe(query),
                 class,
                 exponents: &mut exponents.rows[row][..slots.len()],
                 least,
+                scratch,
                 pack,
                 slots,
+                batch,
+                query,
             };
             reduction.absorb(*simd, &mut states[query * cells..][..cells], terms);
         }

@@ -10,7 +10,7 @@ use fearless_simd::prelude::*;
 use ndarray::ArrayView2;
 
 use super::sum::{Sum, dot};
-use crate::engine::{MAX_TILE, Reduction, Rounding, Scope, Terms};
+use crate::engine::{Reduction, Rounding, Scope, Terms};
 use crate::error::check_size;
 use crate::simd::{Real, STRIP_VECTORS, lanes, load, splat, store};
 use crate::{Kernel, PatternSet, Queries, Result, Threads};
@@ -52,9 +52,9 @@ impl Reduction for Moments<'_> {
     }
 
     #[inline(always)]
-    fn absorb<T: Real, S: Simd>(&self, simd: S, state: &mut [[f64; 2]], terms: Terms<T>) {
-        let (points, slopes) = (terms.points(), self.slopes.row(terms.query));
-        let scratch = &mut [T::ZERO; MAX_TILE][..terms.exponents.len()];
+    fn absorb<T: Real, S: Simd>(&self, simd: S, state: &mut [[f64; 2]], mut terms: Terms<T>) {
+        let (points, slopes) = (terms.points(), self.slopes.row(terms.query()));
+        let scratch = &mut std::mem::take(&mut terms.scratch)[..terms.exponents.len()];
         if self.set.kernel == Kernel::Exponential {
             scratch.copy_from_slice(terms.exponents);
         }
@@ -136,8 +136,9 @@ impl Moments<'_> {
     ) {
         let strip = STRIP_VECTORS * lanes::<T, S>(simd);
         let absolute = self.set.kernel == Kernel::Laplacian;
-        let (coordinates, n_columns) = (terms.points().coordinates, terms.probe.point.len());
-        let query = &terms.probe.point[first..][..N];
+        let (point, scales) = terms.probe();
+        let (coordinates, n_columns) = (terms.points().coordinates, point.len());
+        let query = &point[first..][..N];
         let mut sums = [[splat(simd, T::ZERO); STRIP_VECTORS]; N];
         for (index, weights) in weights.chunks_exact(strip).enumerate() {
             let patterns = &coordinates[(index * n_columns + first) * strip..][..N * strip];
@@ -150,8 +151,7 @@ impl Moments<'_> {
                 }
             }
         }
-        for ((pair, sums), &scale) in pairs.iter_mut().zip(sums).zip(&terms.probe.factors[first..])
-        {
+        for ((pair, sums), &scale) in pairs.iter_mut().zip(sums).zip(&scales[first..]) {
             let moment =
                 (sums[0] + sums[1]).reduce_sum().into() * self.set.kernel.part(scale.into());
             *pair = [pair[0] + factors[0] * moment, pair[1] + factors[1] * moment];

@@ -3,7 +3,7 @@
 use fearless_simd::prelude::*;
 
 use super::{sum::Sum, write};
-use crate::engine::{MAX_TILE, Reduction, Rounding, Scope, Terms};
+use crate::engine::{Reduction, Rounding, Scope, Terms};
 use crate::error::check_each;
 use crate::simd::{Real, lanes, load, splat, store};
 use crate::{PatternSet, Queries, Result, Threads};
@@ -37,7 +37,7 @@ impl Reduction for Sweep {
         for (distance, &handicap) in distances.iter_mut().zip(handicaps) {
             *distance -= if handicap < T::INFINITY { handicap } else { T::ZERO };
         }
-        let exponents = &mut [T::ZERO; MAX_TILE][..distances.len()];
+        let exponents = &mut terms.scratch[..distances.len()];
         for (sums, &stretch) in sums.chunks_mut(self.n_classes).zip(&self.stretches) {
             let mut least = splat(simd, T::INFINITY);
             for v in 0..distances.len() / lanes::<T, S>(simd) {
