@@ -9,8 +9,6 @@ pub type Vector<T, S> = <T as SimdFloatElement>::Native<S>;
 /// Loops take this many vectors at a step, which make one *strip*.
 pub const STRIP_VECTORS: usize = 2;
 
-pub(crate) type Strip<T, S> = [Vector<T, S>; STRIP_VECTORS];
-
 /// `f32` or `f64`.
 pub trait Real: SimdFloatElement + Into<f64> + Send + Sync + 'static {
     const ZERO: Self;
@@ -135,25 +133,17 @@ impl<T: Real, S: Simd> Exp2<T, S> {
         }
     }
 
-    /// Each result as two factors, for the caller to fuse their product with a sum.
-    ///
-    /// The vectors advance step by step together, as each is one long chain of dependent steps.
+    /// The result as two factors, for the caller to fuse their product with a sum.
     #[inline(always)]
-    pub fn factors(self, simd: S, mut exponents: Strip<T, S>) -> (Strip<T, S>, Strip<T, S>) {
-        let mut powers = exponents;
-        for (exponent, power) in exponents.iter_mut().zip(&mut powers) {
-            let clamped = exponent.min(self.farthest);
-            let rounded = self.rounder - clamped;
-            *exponent = (self.rounder - rounded) - clamped;
-            *power = SimdFloat::from_bits(rounded.to_bits() << T::MANTISSA_BITS);
-        }
-        let mut series = [splat(simd, T::of(T::EXP2[0])); STRIP_VECTORS];
+    pub fn factors(self, simd: S, exponent: Vector<T, S>) -> (Vector<T, S>, Vector<T, S>) {
+        let exponent = exponent.min(self.farthest);
+        let rounded = self.rounder - exponent;
+        let fraction = (self.rounder - rounded) - exponent;
+        let mut series = splat(simd, T::of(T::EXP2[0]));
         for &coefficient in &T::EXP2[1..] {
-            for (series, &fraction) in series.iter_mut().zip(&exponents) {
-                *series = series.mul_add(fraction, T::of(coefficient));
-            }
+            series = series.mul_add(fraction, T::of(coefficient));
         }
-        (series, powers)
+        (series, SimdFloat::from_bits(rounded.to_bits() << T::MANTISSA_BITS))
     }
 }
 
@@ -165,8 +155,8 @@ mod tests {
         let errors = (0..60_000).map(|step| {
             let exponent = T::of(5.0 + f64::from(step) * 1e-3);
             let found = fearless_simd::dispatch!(level, simd => {
-                let (series, power) = Exp2::<T, _>::new(simd, 5.0).factors(simd, [splat(simd, exponent); 2]);
-                (series[1] * power[1])[0]
+                let (series, power) = Exp2::<T, _>::new(simd, 5.0).factors(simd, splat(simd, exponent));
+                (series * power)[0]
             });
             (found.into() / (5.0 - exponent.into()).exp2() - 1.0).abs()
         });

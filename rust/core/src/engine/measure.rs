@@ -5,7 +5,7 @@ use fearless_simd::prelude::*;
 use super::Kernel;
 use super::batch::Batch;
 use super::pack::MAX_TILE;
-use crate::simd::{Real, STRIP_VECTORS, Strip, Vector, lanes, load, splat, store};
+use crate::simd::{Real, STRIP_VECTORS, Vector, lanes, load, splat, store};
 
 pub const MAX_ROWS: usize = 6;
 /// Not a power of two, or the rows would all compete for the same places in the cache.
@@ -236,7 +236,7 @@ fn fill<T: Real, S: Simd, K: Step, const HALF: bool>(
 
 /// Takes one column of a strip off the front of `coordinates`.
 #[inline(always)]
-fn next<T: Real, S: Simd>(simd: S, coordinates: &mut &[T]) -> Strip<T, S> {
+fn next<T: Real, S: Simd>(simd: S, coordinates: &mut &[T]) -> [Vector<T, S>; STRIP_VECTORS] {
     let column;
     (column, *coordinates) = coordinates.split_at(STRIP_VECTORS * lanes::<T, S>(simd));
     [load(simd, column, 0), load(simd, column, 1)]

@@ -43,7 +43,7 @@ use measure::Method;
 use pack::Pack;
 
 /// Enough queries to pay for bringing a tile into the cache.
-const BATCH_ROWS: usize = 192;
+const BATCH_ROWS: usize = 384;
 /// So few queries stay in one batch, and threads share the tiles.
 const LONE_ROWS: usize = 96;
 /// Caps the cells that one batch holds, for reductions with a large state.

@@ -10,7 +10,7 @@ use crate::simd::{Level, Real, STRIP_VECTORS, lanes};
 use crate::{Result, memory};
 
 /// The most slots in a tile: enough to spread the cost of summing across lanes.
-pub const MAX_TILE: usize = 512;
+pub const MAX_TILE: usize = 1024;
 /// Tiles whose boxes are measured are smaller, to be more compact: so many bytes to a column.
 const LEAF_BYTES: usize = 512;
 /// A tile's coordinates stay in the level-2 cache while a batch passes.

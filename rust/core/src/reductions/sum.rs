@@ -71,11 +71,11 @@ impl Sum {
         }
         let mut totals = [splat(simd, T::ZERO); STRIP_VECTORS];
         for strip in exponents.chunks_exact_mut(STRIP_VECTORS * lanes::<T, S>(simd)) {
-            let (series, powers) = exp2.factors(simd, [load(simd, strip, 0), load(simd, strip, 1)]);
             for (v, total) in totals.iter_mut().enumerate() {
-                *total = series[v].mul_add(powers[v], *total);
+                let (series, power) = exp2.factors(simd, load(simd, strip, v));
+                *total = series.mul_add(power, *total);
                 if KEEP {
-                    store(simd, series[v] * powers[v], strip, v);
+                    store(simd, series * power, strip, v);
                 }
             }
         }
