@@ -42,6 +42,7 @@ pub fn read<T: Real>(
 }
 
 /// Zero times a value is NaN unless the value is finite. Unlike a search, this is vectorised.
+#[inline(always)]
 pub fn all_finite(values: &[f64]) -> bool {
     values.iter().fold(0, |bits, value| bits | (value * 0.0).to_bits()) << 1 == 0
 }

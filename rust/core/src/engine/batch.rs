@@ -31,6 +31,9 @@ pub struct Batch<'a, T> {
 
 impl<'a, T: Real> Batch<'a, T> {
     /// Also returns the rows left out: unfit for `method`, or so far away as to overflow `T`.
+    ///
+    /// Inlined, to be compiled for the caller's instruction set.
+    #[inline(always)]
     pub fn new(
         set: &PatternSet,
         (pack, method): (&Pack<T>, Method),

@@ -126,12 +126,9 @@ impl PatternSet {
             return Ok(());
         }
 
-        let even_share = n_queries.div_ceil(2 * threads.count.max(1));
         let alone = n_queries <= LONE_ROWS;
-        let wanted = if alone { n_queries } else { even_share };
-        let step = dispatch!(self.level, simd => measure::rows(simd));
         let chunk_rows =
-            (wanted.min(BATCH_ROWS).min(BATCH_CELLS / cells).max(1)).next_multiple_of(step);
+            self.chunk_rows(n_queries, cells, if alone { 1 } else { 2 * threads.count });
         let work_per_query = self.len() * (n_columns + 10) + 64 * cells;
         let chunks = out.chunks_mut(chunk_rows * width).enumerate();
         threads.run(chunks, n_queries.saturating_mul(work_per_query), |(index, out)| {
@@ -145,6 +142,14 @@ impl PatternSet {
             };
             score(chunk, out)
         })
+    }
+
+    /// The length that cuts `n_queries` into equal chunks, as many as a multiple of `shares`.
+    fn chunk_rows(&self, n_queries: usize, cells: usize, shares: usize) -> usize {
+        let longest = (BATCH_CELLS / cells).clamp(1, BATCH_ROWS);
+        let n_chunks = n_queries.div_ceil(longest).next_multiple_of(shares.max(1));
+        let measured_at_once = dispatch!(self.level, simd => measure::rows(simd));
+        n_queries.div_ceil(n_chunks).next_multiple_of(measured_at_once)
     }
 
     /// The final state of each query in `chunk`, within the tolerance of `T`.
@@ -185,7 +190,8 @@ impl PatternSet {
         if method == Method::Dot && !pack.suits_dot {
             return rows;
         }
-        let (batch, mut failed) = Batch::new(self, (pack, method), chunk, rows);
+        let (batch, mut failed) =
+            dispatch!(self.level, _ => Batch::new(self, (pack, method), chunk, rows));
         let found = walk::reduce(pack, &batch, reduction);
         let cells = found.len() / batch.queries.len().max(1);
         for (query, state) in batch.queries.iter().zip(found.chunks(cells.max(1))) {

@@ -13,9 +13,9 @@ use crate::simd::Real;
 use crate::threads::map_within_task;
 
 /// The most parts that a lone batch's walk is split into.
-const MAX_PARTS: usize = 256;
+const MAX_PARTS: usize = 128;
 /// The fewest tiles in such a part.
-const PART_TILES: usize = 8;
+const PART_TILES: usize = 4;
 
 /// One query's terms from one tile. Slices are by slot, and a whole number of strips long.
 pub struct Terms<'a, T> {
