@@ -13,7 +13,7 @@ use crate::{Result, memory};
 pub const MAX_TILE: usize = 1024;
 /// Tiles whose boxes are measured are smaller, to be more compact: so many bytes to a column.
 const LEAF_BYTES: usize = 512;
-/// A tile's coordinates stay in the level-2 cache while a batch passes.
+/// A tile's coordinates and values stay in the level-2 cache while a batch passes.
 const TILE_BYTES: usize = 128 << 10;
 /// How many tiles' boxes and landmarks are measured at once.
 pub const BLOCK: usize = 64;
@@ -70,7 +70,8 @@ impl<T: Real> Pack<T> {
     pub fn new(set: &PatternSet, exact: bool) -> Result<Self> {
         let strip = STRIP_VECTORS * dispatch!(set.level, simd => lanes::<T, _>(simd));
         let n_columns = set.columns.len();
-        let cached = TILE_BYTES / (n_columns * size_of::<T>());
+        // With more values, the short tiles would cost more in sums across lanes than they saved.
+        let cached = TILE_BYTES / ((n_columns + set.n_values.min(128)) * size_of::<T>());
         let whole_strips = |len: usize| (len.min(cached) / strip).max(1) * strip;
         let leaf = whole_strips(LEAF_BYTES / size_of::<T>());
 

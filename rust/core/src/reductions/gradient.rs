@@ -9,7 +9,7 @@ use std::f64::consts::LN_2;
 use fearless_simd::prelude::*;
 use ndarray::ArrayView2;
 
-use super::sum::{Sum, dot};
+use super::sum::{Sum, dots};
 use crate::engine::{Reduction, Rounding, Scope, Terms};
 use crate::error::check_size;
 use crate::simd::{Real, STRIP_VECTORS, lanes, load, splat, store};
@@ -63,7 +63,7 @@ impl Reduction for Moments<'_> {
         let (totals, columns) = sums.split_at_mut(1);
         let mut projected = 0.0;
         for target in 0..self.set.n_values {
-            projected += slopes[target] * dot(simd, terms.exponents, terms.values(target));
+            projected += slopes[target] * dots(simd, terms.exponents, [terms.values(target)])[0];
         }
         // Without values, `c` is the same for the whole tile, and one pass gives both moments.
         let constant = if self.set.n_values == 0 { slopes[terms.class] } else { 0.0 };

@@ -83,15 +83,23 @@ impl Sum {
     }
 }
 
-/// The dot product of two slices of whole strips.
+/// The dot product of `left` with each of `rights`, all of whole strips. Several at once share
+/// the loads, and do not wait on each other's sums.
 #[inline(always)]
-pub fn dot<T: Real, S: Simd>(simd: S, left: &[T], right: &[T]) -> f64 {
+pub fn dots<T: Real, S: Simd, const N: usize>(simd: S, left: &[T], rights: [&[T]; N]) -> [f64; N] {
     let strip = STRIP_VECTORS * lanes::<T, S>(simd);
-    let mut sums = [splat(simd, T::ZERO); STRIP_VECTORS];
-    for (left, right) in left.chunks_exact(strip).zip(right.chunks_exact(strip)) {
-        for (v, sum) in sums.iter_mut().enumerate() {
-            *sum = load(simd, left, v).mul_add(load(simd, right, v), *sum);
+    let mut sums = [[splat(simd, T::ZERO); STRIP_VECTORS]; N];
+    for (index, left) in left.chunks_exact(strip).enumerate() {
+        for (sums, right) in sums.iter_mut().zip(rights) {
+            let right = &right[index * strip..][..strip];
+            for (v, sum) in sums.iter_mut().enumerate() {
+                *sum = load(simd, left, v).mul_add(load(simd, right, v), *sum);
+            }
         }
     }
-    (sums[0] + sums[1]).reduce_sum().into()
+    let mut totals = [0.0; N];
+    for (total, [first, second]) in totals.iter_mut().zip(sums) {
+        *total = (first + second).reduce_sum().into();
+    }
+    totals
 }

@@ -1,12 +1,17 @@
 //! Terms times each pattern's values: the GRNN, and kernel expansions with solved weights.
 
+use std::array;
+
 use fearless_simd::Simd;
 
-use super::sum::{Sum, dot};
+use super::sum::{Sum, dots};
 use super::write;
 use crate::engine::{Reduction, Rounding, Scope, Terms};
 use crate::simd::Real;
 use crate::{PatternSet, Queries, Result, Threads};
+
+/// Targets that are summed together.
+const TARGETS: usize = 4;
 
 /// The sum of the terms, then one sum for each target.
 struct ValueSums {
@@ -28,8 +33,13 @@ impl Reduction for ValueSums {
     fn absorb<T: Real, S: Simd>(&self, simd: S, sums: &mut [Sum], terms: Terms<T>) {
         let total = Sum::of_terms::<T, S, true>(simd, terms.exponents, terms.least);
         sums[0].add(total);
-        for (target, sum) in sums[1..].iter_mut().enumerate() {
-            sum.add(Sum { scaled: dot(simd, terms.exponents, terms.values(target)), ..total });
+        let (groups, rest) = sums[1..].as_chunks_mut::<TARGETS>();
+        let n_grouped = groups.len() * TARGETS;
+        for (group, sums) in groups.iter_mut().enumerate() {
+            add_targets(simd, &terms, total.shift, group * TARGETS, sums);
+        }
+        for (target, sum) in (n_grouped..).zip(rest) {
+            add_targets(simd, &terms, total.shift, target, array::from_mut(sum));
         }
     }
 
@@ -39,6 +49,21 @@ impl Reduction for ValueSums {
 
     fn is_spoilt(&self, sums: &[Sum], rounding: &Rounding) -> bool {
         !sums[0].is_empty() && rounding.spoils_share(sums[0].shift)
+    }
+}
+
+/// Adds the terms, which are at `shift`, times each of the targets from `first` on.
+#[inline(always)]
+fn add_targets<T: Real, S: Simd, const N: usize>(
+    simd: S,
+    terms: &Terms<T>,
+    shift: f64,
+    first: usize,
+    sums: &mut [Sum; N],
+) {
+    let values: [_; N] = array::from_fn(|target| terms.values(first + target));
+    for (sum, scaled) in sums.iter_mut().zip(dots(simd, terms.exponents, values)) {
+        sum.add(Sum { shift, scaled });
     }
 }
 
