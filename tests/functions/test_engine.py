@@ -65,6 +65,14 @@ def test_value_means_match_the_oracle(simd_level, problem):
     assert_array_less(abs(patterns.value_means(queries, 2) - expected) / problem.allowed(), 1)
 
 
+@pytest.mark.parametrize("n_targets", [4, 11, 200])
+def test_each_of_many_targets_has_its_own_mean(simd_level, rng, n_targets):
+    X, values = rng.normal(size=(1500, 3)), rng.normal(size=(1500, n_targets))
+    means = PatternSet(X, np.ones(3), values=values).value_means(X[:9], 2)
+    alone = [PatternSet(X, np.ones(3), values=v[:, None]).value_means(X[:9], 2) for v in values.T]
+    assert_allclose(means, np.hstack(alone), rtol=0, atol=1e-13)
+
+
 @few
 @given(ANY_SIZE, st.integers(1, 9))
 def test_the_heaviest_patterns_have_the_largest_terms(simd_level, problem, k):
