@@ -181,3 +181,10 @@ def test_labels_that_are_one_number_are_kept_apart_on_request():
     with pytest.raises(UserError, match=r'the labels "1\.1", "1\.10"'):
         read(text)
     assert read(text, case="keep").classes == {"1.1": 9, "1.10": 9}
+
+
+def test_parquet_with_damaged_pandas_metadata_is_refused():
+    file = io.BytesIO()
+    pq.write_table(pa.table({"x": [1, 2], "y": ["a", "b"]}, metadata={"pandas": "{"}), file)
+    with pytest.raises(UserError, match="cannot be read as Parquet"):
+        read_table(Upload("cases.parquet", file.getvalue()))

@@ -3,6 +3,7 @@
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from json import JSONDecodeError
 
 import numpy as np
 import pyarrow as pa
@@ -23,7 +24,8 @@ _PIECE_ROWS = 50_000  # Small row groups are joined up to this.
 
 @contextmanager
 def _open(source: Source) -> Iterator[pq.ParquetFile]:
-    with blaming(name_of(source), pa.ArrowException, UnicodeError, kind="Parquet"):
+    damage = pa.ArrowException, UnicodeError, JSONDecodeError  # The last is from pandas' metadata.
+    with blaming(name_of(source), *damage, kind="Parquet"):
         raw = pa.BufferReader(source.data) if isinstance(source, Upload) else pa.OSFile(str(source))
         with raw:  # With these buffers a huge row group is not loaded whole.
             yield pq.ParquetFile(raw, pre_buffer=False, buffer_size=1 << 18)
