@@ -126,9 +126,9 @@ def details() -> None:
     # It counts each class's share twice, as a prior and in its sum.
     squared = PNNClassifier(20**0.5, priors=np.bincount(y) ** 2).fit(X, y)
     assert_allclose(package.predict_proba(queries[:50]), squared.predict_proba(queries[:50]), 1e-6)
-    two, one, theirs = race(
-        *(partial(model.predict_proba, queries) for model in (*models, package)), seconds=12
-    )
+    # Apart, as the package's BLAS threads spin on after it and would slow the next runner.
+    two, one = race(*(partial(model.predict_proba, queries) for model in models), seconds=6)
+    (theirs,) = race(partial(package.predict_proba, queries), seconds=12)
 
     query, X, y = random_problem(1, 1_000_000, 20)
     models = [PNNClassifier(20**0.5, n_threads=n).fit(X, y) for n in (2, 1)]
