@@ -108,12 +108,8 @@ def speed(folder: Path, n_rows: int) -> None:
         source = write_cases(folder / f"new{suffix}", n_rows)
         ours, theirs = folder / f"out{suffix}", folder / f"rival{suffix}"
         script = "-m", "benches.pandas_script", folder / "model.pickle", source, theirs
-        times = race(
-            runner("-c", our_run(source, ours)),
-            runner(*script, "C"),
-            runner(*script, "F"),
-            seconds=60,
-        )
+        runners = runner("-c", our_run(source, ours)), runner(*script, "C"), runner(*script, "F")
+        times = np.min([race(*runners, seconds=0) for _ in range(2)], axis=0)
         check_output(ours, n_rows)
         found, expected = read_output(ours), read_output(theirs)
         assert found["prediction"].equals(expected["prediction"].cast(pa.string()))
