@@ -21,8 +21,9 @@ from benches import tables
 from benches.harness import ROOT, duration, peak_megabytes, publish, race
 from benches.rivals import SMALL_SUITE, small_folds
 from pnn_fast import load_model, save_model
+from pnn_fast.estimators.blas import blas_threads
 from pnn_fast.workflow import score_files
-from pnn_fast.workflow.batch.parallel import Threads, limited
+from pnn_fast.workflow.batch.parallel import Threads, run_limited
 from pnn_fast.workflow.table_model.model import TableModel
 from pnn_fast.workflow.table_model.scorer import UNUSUAL
 
@@ -139,8 +140,8 @@ class Stopwatch(Threads):
         for part in parts:
             sent = pickle.dumps(part)
             start = time.process_time()
-            with limited("openmp", 1), limited("blas", 1):
-                returned = pickle.dumps(job(pickle.loads(sent)))
+            with blas_threads(1):
+                returned = pickle.dumps(run_limited(1, job, pickle.loads(sent)))
             self.in_jobs += time.process_time() - start
             yield pickle.loads(returned)
 

@@ -14,8 +14,8 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.neural_network import MLPClassifier
 from sklearn.utils import Tags, check_random_state, check_scalar
 from sklearn.utils.parallel import Parallel, delayed
-from threadpoolctl import threadpool_limits
 
+from pnn_fast.estimators.blas import blas_threads
 from pnn_fast.estimators.calibration import tempered_proba
 from pnn_fast.estimators.folds import deal_folds
 from pnn_fast.estimators.kernel.model import group_codes
@@ -124,7 +124,7 @@ class NetworkSearchClassifier(ClassifierMixin, BaseEstimator):
         ranked = held if held.any() else ~held
         split = rows[~held], codes[~held], rows[ranked], codes[ranked]
         # These products are too small to share among threads.
-        with threadpool_limits(1, "blas"), warnings.catch_warnings():
+        with blas_threads(1), warnings.catch_warnings():
             warnings.simplefilter("ignore", ConvergenceWarning)
             trials = Parallel(self.n_jobs)(delayed(_trial)(mlp, *split) for mlp in candidates)
         losses, networks, steps = zip(*sorted(trials, key=lambda trial: trial[0]), strict=True)

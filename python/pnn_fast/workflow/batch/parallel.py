@@ -3,13 +3,13 @@
 from collections import deque
 from collections.abc import Callable, Generator, Iterable
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import AbstractContextManager
 from functools import cache, partial
 from itertools import chain, islice
 from typing import Any, Protocol
 
 from threadpoolctl import ThreadpoolController
 
+from pnn_fast.estimators.blas import blas_threads
 from pnn_fast.functions.threads import thread_count
 
 Job = Callable[[Any], Any]
@@ -35,7 +35,7 @@ class Threads:
         cores, parts = thread_count(None), iter(parts)
         first = list(islice(parts, cores))
         share = cores // max(len(first), 1)
-        with limited("blas", share), ThreadPoolExecutor(cores) as pool:
+        with blas_threads(share), ThreadPoolExecutor(cores) as pool:
             run = partial(run_limited, share, job)
             yield from in_order(partial(pool.submit, run), chain(first, parts), 2 * cores + 1)
 
@@ -57,15 +57,11 @@ def in_order(submit: Callable[[Any], Any], parts: Iterable[Any], ahead: int) -> 
 
 def run_limited(threads: int, job: Job, part: Any) -> Any:
     """`job(part)`, with the engine and scikit-learn held to this many threads."""
-    with limited("openmp", threads):
+    with _openmp().limit(limits=threads):
         return job(part)
 
 
-def limited(api: str, threads: int) -> AbstractContextManager[Any]:
-    """Limit "openmp", which the engine obeys, for this thread; or "blas", for the process."""
-    return _libraries(api).limit(limits=threads)
-
-
 @cache
-def _libraries(api: str) -> ThreadpoolController:
-    return ThreadpoolController().select(user_api=api)
+def _openmp() -> ThreadpoolController:
+    """The engine obeys OpenMP's limit, which holds for the calling thread alone."""
+    return ThreadpoolController().select(user_api="openmp")
