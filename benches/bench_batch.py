@@ -23,9 +23,9 @@ from benches.rivals import SMALL_SUITE, small_folds
 from pnn_fast import load_model, save_model
 from pnn_fast.estimators.blas import blas_threads
 from pnn_fast.workflow import score_files
-from pnn_fast.workflow.batch.parallel import Threads, run_limited
-from pnn_fast.workflow.table_model.model import TableModel
-from pnn_fast.workflow.table_model.scorer import UNUSUAL
+from pnn_fast.workflow.scoring.parallel import Threads, run_limited
+from pnn_fast.workflow.scoring.scorer import UNUSUAL
+from pnn_fast.workflow.scoring.table_model import TableModel
 
 COLUMNS = [f"x{column}" for column in range(20)]
 FORMATS = {"Parquet": ".parquet", "CSV": ".csv"}

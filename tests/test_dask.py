@@ -13,10 +13,10 @@ from distributed import Client
 
 from pnn_fast import GRNNRegressor, PNNClassifier, dask
 from pnn_fast.functions.threads import thread_count
-from pnn_fast.workflow.batch.scoring import score_files
 from pnn_fast.workflow.errors import UserError
 from pnn_fast.workflow.reading import delimited
-from pnn_fast.workflow.table_model.model import TableModel
+from pnn_fast.workflow.scoring.files import score_files
+from pnn_fast.workflow.scoring.table_model import TableModel
 
 
 def cases(n, seed=0):

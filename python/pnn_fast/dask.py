@@ -23,11 +23,11 @@ import pandas as pd
 from distributed import Client, KilledWorker, LocalCluster, WorkerPlugin, get_worker
 
 from pnn_fast.functions.threads import thread_count
-from pnn_fast.workflow.batch import scoring
-from pnn_fast.workflow.batch.parallel import Job, Results, in_order, run_limited
-from pnn_fast.workflow.batch.plain import loaded, scorer_of
 from pnn_fast.workflow.errors import UserError
-from pnn_fast.workflow.table_model.scorer import Scorer
+from pnn_fast.workflow.scoring import files
+from pnn_fast.workflow.scoring.parallel import Job, Results, in_order, run_limited
+from pnn_fast.workflow.scoring.plain import loaded, scorer_of
+from pnn_fast.workflow.scoring.scorer import Scorer
 
 __all__ = ["predict", "score_files"]
 
@@ -89,7 +89,7 @@ def score_files(
     workers: int | None = None,
     scheduler: str | Client | None = None,
     **options: Any,
-) -> scoring.Summary:
+) -> files.Summary:
     """`workflow.score_files` on a cluster, with the same output.
 
     Parameters
@@ -110,7 +110,7 @@ def score_files(
     paths = [inputs] if isinstance(inputs, str | os.PathLike) else inputs
     absolute = [os.path.abspath(path) for path in paths]
     runner = _Cluster(workers, scheduler)
-    return scoring.score_files(model, absolute, output, runner=runner, **options)
+    return files.score_files(model, absolute, output, runner=runner, **options)
 
 
 def _score_block(block: Any, scorer: Scorer, method: Method) -> Any:

@@ -12,8 +12,8 @@ from sklearn.base import is_classifier
 from sklearn.pipeline import make_pipeline
 
 import pnn_fast as pf
-from pnn_fast.workflow.decisions import Thresholds
-from pnn_fast.workflow.table_model.model import TableModel
+from pnn_fast.workflow.evaluation.decisions import Thresholds
+from pnn_fast.workflow.scoring.table_model import TableModel
 
 FOLDER = Path(__file__).with_name("format_1_files")
 

@@ -193,8 +193,8 @@ def test_endless_nesting_is_refused():
 
 
 def test_a_table_model_without_the_extra_says_what_to_install(monkeypatch):
-    monkeypatch.setitem(sys.modules, "pnn_fast.workflow.table_model.model", None)
-    monkeypatch.delattr("pnn_fast.workflow.table_model.model", raising=False)
+    monkeypatch.setitem(sys.modules, "pnn_fast.workflow.scoring.table_model", None)
+    monkeypatch.delattr("pnn_fast.workflow.scoring.table_model", raising=False)
     assert_refused(original("table-auto"), "cli extra")
 
 

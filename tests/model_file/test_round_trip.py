@@ -19,8 +19,8 @@ import pnn_fast as pf
 from pnn_fast.model_file import ModelFileError, load_model, save_model
 from pnn_fast.model_file.steps import STEPS, step_class
 from pnn_fast.schemes import SCHEMES
-from pnn_fast.workflow.decisions import Thresholds
-from pnn_fast.workflow.table_model.model import TableModel
+from pnn_fast.workflow.evaluation.decisions import Thresholds
+from pnn_fast.workflow.scoring.table_model import TableModel
 from tests.model_file.tampering import saved
 
 # Short training is enough here, and some published settings stop early by design.

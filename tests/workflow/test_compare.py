@@ -12,15 +12,15 @@ from pnn_fast.workflow import (
     Upload,
     UserError,
     compare,
-    holdout,
     importance,
     read_table,
     sweep,
     verdict,
-    wording,
 )
-from pnn_fast.workflow.comparison import rescored
-from pnn_fast.workflow.holdout import hold_out, sampled
+from pnn_fast.workflow.evaluation import holdout
+from pnn_fast.workflow.evaluation.comparison import rescored
+from pnn_fast.workflow.evaluation.holdout import hold_out, sampled
+from pnn_fast.workflow.reporting import wording
 from tests.cases import parts, table_of
 
 LOGIT = Plan(("logit",))

@@ -2,14 +2,15 @@ import numpy as np
 import pytest
 from scipy.special import expit
 
-from pnn_fast.workflow import Plan, train, wording
-from pnn_fast.workflow.decisions import (
+from pnn_fast.workflow import Plan, train
+from pnn_fast.workflow.evaluation.decisions import (
     DECISIONS,
     PASS,
     Thresholds,
     choose_thresholds,
     held_out_decisions,
 )
+from pnn_fast.workflow.reporting import wording
 from tests.cases import parts, table_of
 
 

@@ -3,7 +3,13 @@ import pytest
 from scipy.stats import binomtest
 from sklearn import metrics
 
-from pnn_fast.workflow.metrics import Bootstrap, ClassScorer, NumberScorer, plain_scores, share_of
+from pnn_fast.workflow.evaluation.metrics import (
+    Bootstrap,
+    ClassScorer,
+    NumberScorer,
+    plain_scores,
+    share_of,
+)
 
 BALANCED = "balanced_accuracy"
 

@@ -8,7 +8,8 @@ from xml.etree import ElementTree
 import numpy as np
 import pytest
 
-from pnn_fast.workflow import Plan, Upload, compare, plots, report, train, verdict
+from pnn_fast.workflow import Plan, Upload, compare, report, train, verdict
+from pnn_fast.workflow.reporting import plots
 from tests.cases import parts, table_of
 
 SCRIPT, MATH = "<script>x()</script>", r"$\frac{a$"

@@ -17,12 +17,12 @@ from sklearn.model_selection import FixedThresholdClassifier
 
 from pnn_fast import AutoClassifier, GRNNRegressor, ItoSVC, PNNClassifier, save_model
 from pnn_fast.functions.threads import thread_count
-from pnn_fast.workflow.batch import job, writing
-from pnn_fast.workflow.batch.parallel import Threads
-from pnn_fast.workflow.batch.scoring import score_files
 from pnn_fast.workflow.errors import UserError
 from pnn_fast.workflow.reading import Upload, delimited, parquet
-from pnn_fast.workflow.table_model.model import TableModel
+from pnn_fast.workflow.scoring import job, writing
+from pnn_fast.workflow.scoring.files import score_files
+from pnn_fast.workflow.scoring.parallel import Threads
+from pnn_fast.workflow.scoring.table_model import TableModel
 from tests.cases import cases, text_rows
 
 read_xlsx = partial(pd.read_excel, engine="openpyxl")
@@ -293,7 +293,7 @@ def test_a_kill_leaves_the_old_output(model, tmp_path):
     pq.write_table(pa.table(cases(10)[0]), "new.parquet")
     (tmp_path / "out.csv").write_text("old")
     script = (
-        "import signal; from pnn_fast.workflow.batch.scoring import score_files;"
+        "import signal; from pnn_fast.workflow.scoring.files import score_files;"
         "score_files('model.pnn', ['new.parquet'] * 2, 'out.csv',"
         " progress=lambda *_: signal.raise_signal(signal.SIGKILL))"
     )

@@ -4,10 +4,10 @@ import polars as pl
 import pytest
 from sklearn.model_selection import cross_val_score
 
-from pnn_fast.workflow.decisions import Thresholds
 from pnn_fast.workflow.errors import UserError
+from pnn_fast.workflow.evaluation.decisions import Thresholds
 from pnn_fast.workflow.reading import Upload, read_table
-from pnn_fast.workflow.table_model.model import TableModel
+from pnn_fast.workflow.scoring.table_model import TableModel
 
 
 def cases(n, seed=0):

@@ -10,7 +10,8 @@ from streamlit.delta_generator import DeltaGenerator
 from pnn_fast.app import example, layout
 from pnn_fast.app.display import bullets, grid, say
 from pnn_fast.app.session import Cases, key, remembered, upload_of
-from pnn_fast.workflow import ReadOptions, Table, Upload, notices, read_table
+from pnn_fast.workflow import ReadOptions, Table, Upload, read_table
+from pnn_fast.workflow.reporting import notices
 
 _ROLES = {
     "target": "to predict",

@@ -7,7 +7,8 @@ import streamlit as st
 from pnn_fast.app.display import bullets, grid, say
 from pnn_fast.app.outcome import Outcome
 from pnn_fast.app.session import key
-from pnn_fast.workflow import Comparison, Plan, notices, wording
+from pnn_fast.workflow import Comparison, Plan
+from pnn_fast.workflow.reporting import notices, wording
 
 _NONE, _CATCH, _PASS = "No decisions", "Catch one bad class", "Pass one good class"
 

@@ -16,8 +16,9 @@ import streamlit as st
 from matplotlib.figure import Figure
 from streamlit.delta_generator import DeltaGenerator
 
-from pnn_fast.workflow import errors, reports
+from pnn_fast.workflow import errors
 from pnn_fast.workflow.progress import Progress
+from pnn_fast.workflow.reporting import reports
 
 _PARTS: Any = reports.templates().get_template("parts.html").module
 

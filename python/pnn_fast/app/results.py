@@ -10,11 +10,12 @@ from pnn_fast.app.build import scheme_table
 from pnn_fast.app.display import grid, mistakes_shown, picture, progress_bar, say, tiles
 from pnn_fast.app.outcome import Outcome
 from pnn_fast.app.session import Run, key, remembered
-from pnn_fast.workflow import Comparison, Plan, UserError, notices, plots, wording
-from pnn_fast.workflow.comparison import rescored
-from pnn_fast.workflow.importances import MAX_COLUMNS
-from pnn_fast.workflow.metrics import formatted
-from pnn_fast.workflow.trials import BASELINE
+from pnn_fast.workflow import Comparison, Plan, UserError
+from pnn_fast.workflow.evaluation.comparison import rescored
+from pnn_fast.workflow.evaluation.importances import MAX_COLUMNS
+from pnn_fast.workflow.evaluation.metrics import formatted
+from pnn_fast.workflow.evaluation.trials import BASELINE
+from pnn_fast.workflow.reporting import notices, plots, wording
 
 _CLASS_PLOTS = {
     "Confusion matrix": plots.confusion_plot,

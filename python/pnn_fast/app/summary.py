@@ -7,9 +7,10 @@ from pnn_fast.app.display import download, say
 from pnn_fast.app.outcome import MODEL_FILE, Outcome
 from pnn_fast.app.session import Request, key, request
 from pnn_fast.schemes import HYBRID_MENUS, SCHEMES, contains_rows
-from pnn_fast.workflow import Plan, Table, notices, wording
+from pnn_fast.workflow import Plan, Table
+from pnn_fast.workflow.evaluation.trials import BASELINE
 from pnn_fast.workflow.reading.text import quoted
-from pnn_fast.workflow.trials import BASELINE
+from pnn_fast.workflow.reporting import notices, wording
 
 
 def show_start(table: Table) -> Request | None:

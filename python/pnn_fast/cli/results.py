@@ -8,13 +8,13 @@ from typing import TYPE_CHECKING
 import pandas as pd
 
 from pnn_fast.cli.terminal import say, show, show_json
-from pnn_fast.workflow import notices
 from pnn_fast.workflow.reading import Table
 from pnn_fast.workflow.reading.text import counted
+from pnn_fast.workflow.reporting import notices
 
 if TYPE_CHECKING:
     from pnn_fast.workflow import Comparison, Sweep, TableModel
-    from pnn_fast.workflow.batch.scoring import Summary
+    from pnn_fast.workflow.scoring.files import Summary
 
 
 def show_table(table: Table, *, as_json: bool) -> None:
@@ -37,7 +37,7 @@ def show_comparison(
     model: TableModel | None = None,
 ) -> None:
     from pnn_fast.schemes import contains_rows
-    from pnn_fast.workflow import wording
+    from pnn_fast.workflow.reporting import wording
 
     if as_json:
         show_json(wording.summary(comparison))
@@ -62,7 +62,7 @@ def show_comparison(
 
 
 def show_sweep(sweep: Sweep, written: Sequence[str | None], *, as_json: bool) -> None:
-    from pnn_fast.workflow import wording
+    from pnn_fast.workflow.reporting import wording
 
     advice = [key.advice for key in sweep.table.keys]
     if as_json:

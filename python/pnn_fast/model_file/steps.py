@@ -41,11 +41,11 @@ STEPS = {
     "forest-regression": "pnn_fast.model_file.stand_ins:StoredForestRegressor",
     "svc": "pnn_fast.model_file.stand_ins:StoredSVC",
     # These need the cli extra.
-    "column-profile": "pnn_fast.workflow.table_model.column_checks:ColumnProfile",
-    "novelty": "pnn_fast.workflow.table_model.novelty:Novelty",
+    "column-profile": "pnn_fast.workflow.scoring.column_checks:ColumnProfile",
+    "novelty": "pnn_fast.workflow.scoring.novelty:Novelty",
     "schema": "pnn_fast.workflow.reading.options:Schema",
-    "table-model": "pnn_fast.workflow.table_model.model:TableModel",
-    "thresholds": "pnn_fast.workflow.decisions:Thresholds",
+    "table-model": "pnn_fast.workflow.scoring.table_model:TableModel",
+    "thresholds": "pnn_fast.workflow.evaluation.decisions:Thresholds",
 }
 """A step's name is part of the format, wherever its class may move. Each is imported on demand."""
 

@@ -10,23 +10,26 @@ from pnn_fast.extras import require
 # Names load on first use, so that scoring never waits for matplotlib, nor reading for
 # scikit-learn. Type checkers read them from __init__.pyi.
 _EXPORTS = {
-    "comparison": ["Comparison", "compare"],
+    "evaluation.comparison": ["Comparison", "compare"],
     "errors": ["UserError"],
-    "importances": ["importance"],
-    "table_model.model": ["TableModel"],
-    "plan": ["Plan", "command_line"],
+    "evaluation.importances": ["importance"],
+    "scoring.table_model": ["TableModel"],
+    "evaluation.plan": ["Plan", "command_line"],
     "reading": ["ReadOptions", "Table", "Upload", "read_table"],
-    "reports": ["report", "sweep_report"],
-    "batch.scoring": ["score_files"],
-    "sweeping": ["Sweep", "sweep"],
+    "reporting.reports": ["report", "sweep_report"],
+    "scoring.files": ["score_files"],
+    "evaluation.sweeping": ["Sweep", "sweep"],
     "training": ["final_model", "train"],
-    "wording": ["verdict"],
+    "reporting.wording": ["verdict"],
 }
 
 __all__ = sorted(name for names in _EXPORTS.values() for name in names)
 
 
 def __getattr__(name: str) -> object:
+    if name == "plots":
+        require("cli")
+        return import_module(f"{__name__}.reporting.plots")
     for module, names in _EXPORTS.items():
         if name in names:
             try:

@@ -2,13 +2,13 @@
 
 from dataclasses import replace
 
-from pnn_fast.workflow.comparison import Comparison, compare
-from pnn_fast.workflow.decisions import Thresholds, choose_thresholds
-from pnn_fast.workflow.plan import SHORT_LISTS, Plan
+from pnn_fast.workflow.evaluation.comparison import Comparison, compare
+from pnn_fast.workflow.evaluation.decisions import Thresholds, choose_thresholds
+from pnn_fast.workflow.evaluation.plan import SHORT_LISTS, Plan
+from pnn_fast.workflow.evaluation.trials import fitted
 from pnn_fast.workflow.progress import Progress, silent, within
 from pnn_fast.workflow.reading import Table
-from pnn_fast.workflow.table_model.model import TableModel
-from pnn_fast.workflow.trials import fitted
+from pnn_fast.workflow.scoring.table_model import TableModel
 
 
 def train(

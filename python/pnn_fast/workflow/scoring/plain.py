@@ -16,9 +16,9 @@ from pnn_fast.estimators.auto.classifier import AutoClassifier
 from pnn_fast.functions.checks import Floats
 from pnn_fast.workflow.errors import UserError
 from pnn_fast.workflow.reading import Schema
-from pnn_fast.workflow.table_model.inputs import Inputs, schema_of
-from pnn_fast.workflow.table_model.model import TableModel
-from pnn_fast.workflow.table_model.scorer import Estimates, Scorer, width_of
+from pnn_fast.workflow.scoring.inputs import Inputs, schema_of
+from pnn_fast.workflow.scoring.scorer import Estimates, Scorer, width_of
+from pnn_fast.workflow.scoring.table_model import TableModel
 
 
 def loaded(model: Any) -> Any:

@@ -7,7 +7,7 @@ from pnn_fast.workflow.reading import Table
 from pnn_fast.workflow.reading.text import counted, quoted
 
 if TYPE_CHECKING:
-    from pnn_fast.workflow.batch.scoring import Summary
+    from pnn_fast.workflow.scoring.files import Summary
 
 CAPTIONS = {
     "The schemes side by side": (

@@ -8,12 +8,12 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from pnn_fast.workflow.batch.writing import Block, Format
 from pnn_fast.workflow.errors import UserError
 from pnn_fast.workflow.reading import Batch, Piece
 from pnn_fast.workflow.reading.rows import only_cases
 from pnn_fast.workflow.reading.text import quoted
-from pnn_fast.workflow.table_model.scorer import BadRow, Scorer, Tally
+from pnn_fast.workflow.scoring.scorer import BadRow, Scorer, Tally
+from pnn_fast.workflow.scoring.writing import Block, Format
 
 _WORKING_CELLS = 2_000_000
 """The most cells in a batch at the model's widest step: a few categories can make hundreds."""

@@ -12,12 +12,12 @@ from numpy.typing import NDArray
 
 from pnn_fast.estimators.frames import FrameEncoder
 from pnn_fast.functions.checks import Floats
-from pnn_fast.workflow.decisions import DECISIONS, PASS, REVIEW, Thresholds
 from pnn_fast.workflow.errors import UserError
+from pnn_fast.workflow.evaluation.decisions import DECISIONS, PASS, REVIEW, Thresholds
 from pnn_fast.workflow.reading import Batch
 from pnn_fast.workflow.reading.text import quoted
-from pnn_fast.workflow.table_model.column_checks import ColumnCounts, ColumnProfile
-from pnn_fast.workflow.table_model.inputs import Faults, Inputs
+from pnn_fast.workflow.scoring.column_checks import ColumnCounts, ColumnProfile
+from pnn_fast.workflow.scoring.inputs import Faults, Inputs
 
 UNUSUAL = 0.99
 """From here on a row counts as unusual, and cannot pass without a review."""

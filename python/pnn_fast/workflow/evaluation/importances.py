@@ -3,11 +3,11 @@
 import numpy as np
 import pandas as pd
 
-from pnn_fast.workflow.comparison import Comparison
-from pnn_fast.workflow.holdout import sampled
-from pnn_fast.workflow.metrics import merit, plain_scores
+from pnn_fast.workflow.evaluation.comparison import Comparison
+from pnn_fast.workflow.evaluation.holdout import sampled
+from pnn_fast.workflow.evaluation.metrics import merit, plain_scores
+from pnn_fast.workflow.evaluation.trials import answers
 from pnn_fast.workflow.progress import Progress, silent
-from pnn_fast.workflow.trials import answers
 
 MAX_COLUMNS = 200
 """In wider tables neighbouring columns stand in for each other, and no single one matters."""

@@ -17,12 +17,12 @@ from pnn_fast.estimators.folds import deal_folds
 from pnn_fast.estimators.frames import FrameEncoder
 from pnn_fast.functions.checks import Codes, Floats, encoded
 from pnn_fast.schemes import contains_rows, find_scheme, fit_scheme, make_scheme
-from pnn_fast.workflow.decisions import Thresholds
+from pnn_fast.workflow.evaluation.decisions import Thresholds
 from pnn_fast.workflow.reading import Schema, Table
-from pnn_fast.workflow.table_model.column_checks import ColumnProfile
-from pnn_fast.workflow.table_model.inputs import Inputs, schema_of
-from pnn_fast.workflow.table_model.novelty import Novelty
-from pnn_fast.workflow.table_model.scorer import Estimates, Scorer, width_of
+from pnn_fast.workflow.scoring.column_checks import ColumnProfile
+from pnn_fast.workflow.scoring.inputs import Inputs, schema_of
+from pnn_fast.workflow.scoring.novelty import Novelty
+from pnn_fast.workflow.scoring.scorer import Estimates, Scorer, width_of
 
 MAX_PAST_CASES = 10_000
 _CALIBRATION_FOLDS = 3

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from pnn_fast.estimators.folds import Folds, deal_folds
 from pnn_fast.functions.checks import Codes
 from pnn_fast.workflow.errors import UserError
-from pnn_fast.workflow.plan import Plan
+from pnn_fast.workflow.evaluation.plan import Plan
 from pnn_fast.workflow.reading import Table
 from pnn_fast.workflow.reading.text import quoted
 

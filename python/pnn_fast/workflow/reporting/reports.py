@@ -17,14 +17,14 @@ from matplotlib.figure import Figure
 
 from pnn_fast import __version__
 from pnn_fast.schemes import list_schemes
-from pnn_fast.workflow import notices, plots, wording
-from pnn_fast.workflow.comparison import Comparison
-from pnn_fast.workflow.importances import MAX_COLUMNS, importance
-from pnn_fast.workflow.metrics import TITLES
+from pnn_fast.workflow.evaluation.comparison import Comparison
+from pnn_fast.workflow.evaluation.importances import MAX_COLUMNS, importance
+from pnn_fast.workflow.evaluation.metrics import TITLES
+from pnn_fast.workflow.evaluation.sweeping import Sweep, sweep
 from pnn_fast.workflow.progress import Progress, silent, within
 from pnn_fast.workflow.reading import Source, Table, Upload
-from pnn_fast.workflow.sweeping import Sweep, sweep
-from pnn_fast.workflow.table_model.model import TableModel
+from pnn_fast.workflow.reporting import notices, plots, wording
+from pnn_fast.workflow.scoring.table_model import TableModel
 
 _SOFTWARE = f"pnn-fast {__version__}, scikit-learn {sklearn.__version__}, NumPy {np.__version__}"
 

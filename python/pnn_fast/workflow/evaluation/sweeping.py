@@ -13,9 +13,9 @@ from pnn_fast.estimators.kernel.grnn import GRNNRegressor
 from pnn_fast.functions.checks import Floats
 from pnn_fast.functions.sweep import sigma_sweep
 from pnn_fast.workflow.errors import UserError
-from pnn_fast.workflow.holdout import Holdout, dealt, hold_out, sampled, targets
-from pnn_fast.workflow.metrics import NumberScorer, plain_scores
-from pnn_fast.workflow.plan import Plan
+from pnn_fast.workflow.evaluation.holdout import Holdout, dealt, hold_out, sampled, targets
+from pnn_fast.workflow.evaluation.metrics import NumberScorer, plain_scores
+from pnn_fast.workflow.evaluation.plan import Plan
 from pnn_fast.workflow.progress import Progress, silent
 from pnn_fast.workflow.reading import Table
 

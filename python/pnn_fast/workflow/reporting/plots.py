@@ -14,11 +14,11 @@ from sklearn.metrics import auc, roc_curve
 
 from pnn_fast.functions.checks import Floats
 from pnn_fast.functions.sweep_display import SigmaSweepDisplay
-from pnn_fast.workflow.comparison import Comparison
-from pnn_fast.workflow.metrics import TITLES, share_of
-from pnn_fast.workflow.sweeping import Sweep
-from pnn_fast.workflow.trials import BASELINE
-from pnn_fast.workflow.wording import heading
+from pnn_fast.workflow.evaluation.comparison import Comparison
+from pnn_fast.workflow.evaluation.metrics import TITLES, share_of
+from pnn_fast.workflow.evaluation.sweeping import Sweep
+from pnn_fast.workflow.evaluation.trials import BASELINE
+from pnn_fast.workflow.reporting.wording import heading
 
 _INK, _PALE, _GREY = "#1f5fa8", "#8fb3dc", "#7a7f87"
 _SQUARE = (4.6, 4.3)

@@ -9,7 +9,7 @@ from typing import Any
 
 from pnn_fast.schemes import SCHEMES, find_scheme, make_scheme
 from pnn_fast.workflow.errors import UserError
-from pnn_fast.workflow.metrics import CLASS_METRICS, NUMBER_METRICS
+from pnn_fast.workflow.evaluation.metrics import CLASS_METRICS, NUMBER_METRICS
 from pnn_fast.workflow.reading import ReadOptions, Table
 
 SHORT_LISTS = {

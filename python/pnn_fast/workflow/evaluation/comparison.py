@@ -3,10 +3,10 @@
 from dataclasses import dataclass
 
 from pnn_fast.functions.checks import Codes
-from pnn_fast.workflow.decisions import held_out_decisions
 from pnn_fast.workflow.errors import UserError
-from pnn_fast.workflow.holdout import Holdout, hold_out, targets
-from pnn_fast.workflow.metrics import (
+from pnn_fast.workflow.evaluation.decisions import held_out_decisions
+from pnn_fast.workflow.evaluation.holdout import Holdout, hold_out, targets
+from pnn_fast.workflow.evaluation.metrics import (
     Bootstrap,
     ClassScorer,
     Estimate,
@@ -15,10 +15,10 @@ from pnn_fast.workflow.metrics import (
     merit,
     plain_scores,
 )
-from pnn_fast.workflow.plan import Plan
+from pnn_fast.workflow.evaluation.plan import Plan
+from pnn_fast.workflow.evaluation.trials import BASELINE, Trial, baseline, tried
 from pnn_fast.workflow.progress import Progress, silent, within
 from pnn_fast.workflow.reading import Table
-from pnn_fast.workflow.trials import BASELINE, Trial, baseline, tried
 
 _DECISION_PARTS = 10
 

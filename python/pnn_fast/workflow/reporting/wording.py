@@ -8,13 +8,13 @@ import numpy as np
 import pandas as pd
 from pandas.util import hash_pandas_object
 
-from pnn_fast.workflow.comparison import Comparison
-from pnn_fast.workflow.decisions import DECISIONS, FAIL, PASS, REVIEW
-from pnn_fast.workflow.metrics import TITLES, Estimate, formatted, share_of
+from pnn_fast.workflow.evaluation.comparison import Comparison
+from pnn_fast.workflow.evaluation.decisions import DECISIONS, FAIL, PASS, REVIEW
+from pnn_fast.workflow.evaluation.metrics import TITLES, Estimate, formatted, share_of
+from pnn_fast.workflow.evaluation.sweeping import Sweep
+from pnn_fast.workflow.evaluation.trials import BASELINE
 from pnn_fast.workflow.reading import Table
 from pnn_fast.workflow.reading.text import counted, fold, listed, quoted
-from pnn_fast.workflow.sweeping import Sweep
-from pnn_fast.workflow.trials import BASELINE
 
 RULES = {"uniform": "pnn-classical", "empirical": "pnn"}
 

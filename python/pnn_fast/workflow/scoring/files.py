@@ -12,11 +12,6 @@ from typing import Any, Literal
 import numpy as np
 
 from pnn_fast.atomic import replacing
-from pnn_fast.workflow.batch.folders import check_not_replaced, find_sources, size_of
-from pnn_fast.workflow.batch.job import Job, Part, Result
-from pnn_fast.workflow.batch.parallel import Runner, Threads
-from pnn_fast.workflow.batch.plain import loaded, names_its_columns, scorer_of
-from pnn_fast.workflow.batch.writing import Block, format_of
 from pnn_fast.workflow.errors import UserError
 from pnn_fast.workflow.reading import (
     ReadOptions,
@@ -26,7 +21,12 @@ from pnn_fast.workflow.reading import (
     open_table,
 )
 from pnn_fast.workflow.reading.text import counted
-from pnn_fast.workflow.table_model.scorer import Scorer, Tally
+from pnn_fast.workflow.scoring.folders import check_not_replaced, find_sources, size_of
+from pnn_fast.workflow.scoring.job import Job, Part, Result
+from pnn_fast.workflow.scoring.parallel import Runner, Threads
+from pnn_fast.workflow.scoring.plain import loaded, names_its_columns, scorer_of
+from pnn_fast.workflow.scoring.scorer import Scorer, Tally
+from pnn_fast.workflow.scoring.writing import Block, format_of
 
 
 @dataclass(frozen=True)

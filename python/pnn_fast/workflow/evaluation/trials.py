@@ -10,11 +10,11 @@ from numpy.typing import NDArray
 
 from pnn_fast.functions.checks import Codes, Floats
 from pnn_fast.workflow.errors import UserError
-from pnn_fast.workflow.holdout import Holdout, targets
-from pnn_fast.workflow.plan import Plan
+from pnn_fast.workflow.evaluation.holdout import Holdout, targets
+from pnn_fast.workflow.evaluation.plan import Plan
 from pnn_fast.workflow.progress import Progress
 from pnn_fast.workflow.reading import Table
-from pnn_fast.workflow.table_model.model import TableModel
+from pnn_fast.workflow.scoring.table_model import TableModel
 
 BASELINE = "baseline"
 

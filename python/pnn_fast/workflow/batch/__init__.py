@@ -1,1 +1,0 @@
-"""Streaming files of any size through a model, into one output file."""

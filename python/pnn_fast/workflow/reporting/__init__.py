@@ -1,0 +1,1 @@
+"""Sentences, plots and pages. This part alone knows how a face spells an option."""

@@ -1,1 +1,0 @@
-"""A scheme fitted to a table, and what it checks of each new case."""
