@@ -6,7 +6,7 @@ import os
 import uuid
 from collections.abc import Iterable, Iterator
 from concurrent.futures import CancelledError
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass
 from functools import partial
 from typing import Any, Literal
@@ -22,10 +22,10 @@ import numpy as np
 import pandas as pd
 from distributed import Client, KilledWorker, LocalCluster, WorkerPlugin, get_worker
 
-from pnn_fast.functions.threads import thread_count
+from pnn_fast.functions.threads import thread_count, thread_share
 from pnn_fast.workflow.errors import UserError
 from pnn_fast.workflow.scoring import files
-from pnn_fast.workflow.scoring.parallel import Job, Results, in_order, run_limited
+from pnn_fast.workflow.scoring.parallel import Job, Results, in_order
 from pnn_fast.workflow.scoring.plain import loaded, scorer_of
 from pnn_fast.workflow.scoring.scorer import Scorer
 
@@ -113,11 +113,12 @@ def score_files(
     return files.score_files(model, absolute, output, runner=runner, **options)
 
 
+@thread_share(1)
 def _score_block(block: Any, scorer: Scorer, method: Method) -> Any:
     batch = scorer.inputs.batch_of(block)
     if method == "assess":
-        return run_limited(1, scorer.score, batch)[0].to_pandas().set_axis(block.index)
-    predicted, proba = run_limited(1, scorer.estimates, batch)
+        return scorer.score(batch)[0].to_pandas().set_axis(block.index)
+    predicted, proba = scorer.estimates(batch)
     if method == "predict":
         values = predicted if scorer.classes is None else scorer.classes[predicted]
     elif (values := proba) is None:
@@ -145,9 +146,11 @@ class _Cluster:
             try:
                 ahead = 2 * max(sum(client.nthreads().values()), 4)
                 # Within a `partial`, Dask does not look through a part for collections.
-                yield from in_order(
+                futures = in_order(
                     lambda part: client.submit(partial(_run, name, part), pure=False), parts, ahead
                 )
+                with closing(futures):
+                    yield from (future.result() for future in futures)
             except (KilledWorker, CancelledError) as error:
                 raise UserError(f"The cluster could not finish: {error}") from error
             finally:
@@ -184,6 +187,7 @@ class _JobHolder(WorkerPlugin):
         self.job = job
 
 
+@thread_share(1)
 def _run(name: str, part: Any) -> Any:
     holder: Any = get_worker().plugins[name]
-    return run_limited(1, holder.job, part)
+    return list(holder.job(part))

@@ -313,9 +313,9 @@ def test_batches_shrink_for_a_model_that_widens_its_rows():
 
 def test_threads_share_the_cores_and_read_only_a_little_ahead():
     cores, parts = thread_count(None), iter(range(1000))
-    results = Threads().map(lambda _: thread_count(None), parts)
-    assert next(results) == 1
+    results = Threads().map(lambda _: [thread_count(None)], parts)
+    assert next(results) == [1]
     assert next(parts) <= 2 * cores + 1
     results.close()
-    assert list(Threads().map(lambda _: thread_count(None), [0])) == [cores]
+    assert list(Threads().map(lambda _: [thread_count(None)], [0])) == [[cores]]
     assert thread_count(None) == cores

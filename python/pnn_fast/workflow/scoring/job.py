@@ -43,9 +43,9 @@ class Job:
     flag: bool
     file_format: Format
 
-    def __call__(self, part: Part) -> list[Result]:
+    def __call__(self, part: Part) -> Iterator[Result]:
         batches = [part.rows] if isinstance(part.rows, Batch) else self.read(part.rows, part.kept)
-        return [self._score(batch, part) for batch in batches]
+        return (self._score(batch, part) for batch in batches)
 
     def read(self, piece: Piece, kept: list[str]) -> Iterator[Batch]:
         """The piece's cases, in batches that the model can take."""

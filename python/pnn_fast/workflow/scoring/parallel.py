@@ -2,18 +2,23 @@
 
 from collections import deque
 from collections.abc import Callable, Generator, Iterable
-from concurrent.futures import ThreadPoolExecutor
-from functools import cache, partial
-from itertools import chain, islice
+from concurrent.futures import ThreadPoolExecutor, wait
+from contextlib import closing
+from functools import partial
+from itertools import chain, islice, takewhile
+from threading import Event
 from typing import Any, Protocol
 
-from threadpoolctl import ThreadpoolController
+import sklearn
 
 from pnn_fast.estimators.blas import blas_threads
-from pnn_fast.functions.threads import thread_count
+from pnn_fast.functions.threads import thread_count, thread_share
 
-Job = Callable[[Any], Any]
-Results = Generator[Any, None, None]
+Job = Callable[[Any], Iterable[Any]]
+"""It gives a part's results one by one, so that it can be dropped between any two."""
+Results = Generator[list[Any], None, None]
+
+_POLL_SECONDS = 0.1
 
 
 class Runner(Protocol):
@@ -23,7 +28,7 @@ class Runner(Protocol):
     """The most cells of output that one call of a job should hold."""
 
     def map(self, job: Job, parts: Iterable[Any]) -> Results:
-        """`job(part)` for each part, in order, taking parts only a little ahead of the results."""
+        """Each part's results, in order, taking parts only a little ahead of the results."""
 
 
 class Threads:
@@ -34,34 +39,41 @@ class Threads:
     def map(self, job: Job, parts: Iterable[Any]) -> Results:
         cores, parts = thread_count(None), iter(parts)
         first = list(islice(parts, cores))
-        share = cores // max(len(first), 1)
-        with blas_threads(share), ThreadPoolExecutor(cores) as pool:
-            run = partial(run_limited, share, job)
-            yield from in_order(partial(pool.submit, run), chain(first, parts), 2 * cores + 1)
+        share, settings, stop = cores // max(len(first), 1), sklearn.get_config(), Event()
+
+        def run(part: Any) -> list[Any]:
+            with thread_share(share), sklearn.config_context(**settings):
+                return list(takewhile(lambda _: not stop.is_set(), job(part)))
+
+        pool, interrupted = ThreadPoolExecutor(cores), False
+        futures = in_order(partial(pool.submit, run), chain(first, parts), 2 * cores + 1)
+        try:
+            with blas_threads(share), closing(futures):
+                for future in futures:
+                    # On Windows, Ctrl-C does not end a wait that has no time limit.
+                    while not wait([future], _POLL_SECONDS).done:
+                        pass
+                    yield future.result()
+        except (KeyboardInterrupt, GeneratorExit):
+            interrupted = True
+            raise
+        finally:
+            stop.set()
+            pool.shutdown(wait=not interrupted)  # A heavy model's batch can take seconds.
 
 
-def in_order(submit: Callable[[Any], Any], parts: Iterable[Any], ahead: int) -> Results:
-    """The results of the futures that `submit` makes. At most `ahead` wait, to bound memory."""
+def in_order(
+    submit: Callable[[Any], Any], parts: Iterable[Any], ahead: int
+) -> Generator[Any, None, None]:
+    """The futures that `submit` makes. At most `ahead` wait their turn, to bound memory."""
     waiting: deque[Any] = deque()
     try:
         for part in parts:
             waiting.append(submit(part))
             if len(waiting) >= ahead:
-                yield waiting.popleft().result()
+                yield waiting.popleft()
         while waiting:
-            yield waiting.popleft().result()
+            yield waiting.popleft()
     finally:
         for future in waiting:
             future.cancel()
-
-
-def run_limited(threads: int, job: Job, part: Any) -> Any:
-    """`job(part)`, with the engine and scikit-learn held to this many threads."""
-    with _openmp().limit(limits=threads):
-        return job(part)
-
-
-@cache
-def _openmp() -> ThreadpoolController:
-    """The engine obeys OpenMP's limit, which holds for the calling thread alone."""
-    return ThreadpoolController().select(user_api="openmp")
