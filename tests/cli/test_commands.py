@@ -68,6 +68,14 @@ def test_inspect_says_what_was_read_and_guessed(run):
     )
 
 
+def test_inspect_describes_a_model_whatever_its_name(run):
+    for _ in range(2):  # The second time it replaces a file of its own kind.
+        run("train cases.csv --scheme logit --folds 2 -o saved")
+    assert 'logit, which predicts "grade" ("good", "scrap") from 2 inputs' in run("inspect saved")
+    columns = json.loads(run("inspect saved --json"))["columns"]
+    assert [column["name"] for column in columns] == ["width", "noise"]
+
+
 def test_compare_gives_every_figure_of_every_scheme(run):
     found = json.loads(run("compare cases.csv --json --folds 2"))
     schemes = {scheme["name"]: scheme for scheme in found["schemes"]}
@@ -118,14 +126,15 @@ def test_sweep_takes_a_range_of_sigmas(run):
     found = json.loads(run("sweep cases.csv --json --sigmas 0.1:0.3:0.1 --report sweep.html"))
     assert found["sigma"] == [0.1, 0.2, 0.3] * 2
     assert found["best"][0]["balanced_accuracy"] == max(found["balanced_accuracy"])
-    assert "--sigmas 0.1:0.3:0.1" in Path("sweep.html").read_text()
+    assert "--sigmas 0.1:0.3:0.1" in Path("sweep.html").read_text("utf-8")
 
 
 def test_the_reports_command_gives_the_same_figures(run):
     parts(gap=1).to_csv("-it's $HOME.csv", index=False, header=False)
     options = "--scheme pnn --set sigma=.2 --no-header --na=-x --seed 7 --folds 3 --json"
     first = json.loads(run(f"train {options} -o m.pnn --report r.html", "./-it's $HOME.csv"))
-    command = html.unescape(re.search("<pre>pnn-fast (.*)</pre>", Path("r.html").read_text())[1])
+    page = Path("r.html").read_text("utf-8")
+    command = html.unescape(re.search("<pre>pnn-fast (.*)</pre>", page)[1])
     assert (
         json.loads(run(command.replace("--report r.html", "--json")))["verdict"] == first["verdict"]
     )
@@ -173,6 +182,13 @@ def test_a_file_as_published_trains_and_predicts(run, name, options, rows):
         ("train cases.csv -o cases.csv", "would be lost"),
         ("train cases.csv -o old.pnn --report ./old.pnn", "the same file"),
         ("train cases.csv -o old.pnn --report absent/r.html", "absent/r.html: No such file"),
+        ("train cases.csv -o one.csv", "one.csv is not a model, and would be lost"),
+        ("train cases.csv -o notes", "notes is not a model, and would be lost"),
+        ("train cases.csv -o new.xlsx", "A model is not a .xlsx file"),
+        ("train cases.csv -o new.pnn --report one.csv", "one.csv is not a report"),
+        ("compare cases.csv --report old.pnn", "old.pnn is not a report"),
+        ("compare absent.csv --report new.pdf", "A report is not a .pdf file"),
+        ("inspect old.pnn", "old.pnn cannot be loaded"),
         ("compare cases.csv --report .", "not a regular file"),
         ("compare cases.csv --test cases.cvs", "cases.cvs"),
         ("sweep cases.csv --sigmas 0:1:0", "FIRST:LAST:STEP"),
@@ -184,6 +200,7 @@ def test_a_file_as_published_trains_and_predicts(run, name, options, rows):
 )
 def test_a_mistake_is_a_short_message_and_changes_no_file(run, line, message):
     Path("empty.csv").touch()
+    Path("notes").write_text("a year's work")
     Path("old.pnn").write_text("an earlier model")
     parts(labels=["good"]).to_csv("one.csv", index=False)
     word = parts().astype(str)

@@ -2,6 +2,7 @@
 
 import atexit
 import gc
+import os
 import sys
 from collections.abc import Sequence
 from importlib import import_module
@@ -25,7 +26,12 @@ def main(argv: Sequence[str] | None = None) -> int:
 
     from pnn_fast.cli import terminal
 
+    if argv is None:
+        terminal.pipe_in_utf8()
     # Importing inside `run` lets Ctrl-C be as quiet during the imports as after them.
-    return terminal.run(
+    status = terminal.run(
         lambda: getattr(import_module("pnn_fast.cli.commands"), arguments.command)(arguments)
     )
+    if argv is None and status == terminal.STOPPED:
+        os._exit(status)  # All is cleared away. Python would now wait for threads in mid-batch.
+    return status

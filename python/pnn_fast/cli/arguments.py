@@ -30,7 +30,7 @@ def parser() -> ArgumentParser:
     top.add_argument("--version", action=_Version, nargs=0, help="show the version and exit")
     commands = top.add_subparsers(dest="command", metavar="COMMAND", required=True)
     for name, purpose, option_sets in (
-        ("inspect", "show how a table is read", [_table, _json]),
+        ("inspect", "show how a table is read, or what a model is", [_table, _json]),
         ("compare", "find the best scheme, and how good it is", [_compare, *_TRIAL]),
         ("sweep", "score the PNN at many values of sigma", [_sweep, _scoring, _table, _json]),
         ("train", "test one scheme, fit it to all rows, and save it", [_train, *_TRIAL]),

@@ -15,7 +15,7 @@ import pandas as pd
 
 import pnn_fast
 from pnn_fast import workflow
-from pnn_fast.atomic import replacing
+from pnn_fast.atomic import MODEL, REPORT, FileKind, replacing
 from pnn_fast.cli import results, terminal
 from pnn_fast.workflow.errors import UserError
 from pnn_fast.workflow.reading import ReadOptions, Source, Table, Upload, find_column, open_table
@@ -26,12 +26,15 @@ _COLUMN_LISTS = ("id", "drop", "feature", "categorical")
 
 
 def inspect(args: Namespace) -> None:
-    results.show_table(workflow.read_table(args.file, _read_options(args)), as_json=args.json)
+    if MODEL.includes(args.file):
+        results.show_model(args.file, pnn_fast.load_model(args.file), as_json=args.json)
+    else:
+        results.show_table(workflow.read_table(args.file, _read_options(args)), as_json=args.json)
 
 
 def compare(args: Namespace) -> None:
     plan, options = _plan(args), _read_options(args)
-    with _drafts(args, args.report) as (page,), terminal.progress() as progress:
+    with _drafts(args, (args.report, REPORT)) as (page,), terminal.progress() as progress:
         table, test = _tables(args, options)
         comparison = workflow.compare(table, plan, test=test, progress=progress)
         if page:
@@ -47,7 +50,8 @@ def compare(args: Namespace) -> None:
 
 def train(args: Namespace) -> None:
     plan, options = _plan(args), _read_options(args)
-    with _drafts(args, args.output, args.report) as (file, page), terminal.progress() as progress:
+    outputs = (args.output, MODEL), (args.report, REPORT)
+    with _drafts(args, *outputs) as (file, page), terminal.progress() as progress:
         table, test = _tables(args, options)
         model, comparison = workflow.train(table, plan, test=test, progress=progress)
         assert file
@@ -63,7 +67,7 @@ def train(args: Namespace) -> None:
 
 def sweep(args: Namespace) -> None:
     plan, options = _plan(args), _read_options(args)
-    with _drafts(args, args.report) as (page,), terminal.progress() as progress:
+    with _drafts(args, (args.report, REPORT)) as (page,), terminal.progress() as progress:
         table, test = _tables(args, options)
         sigmas = args.sigmas.values if args.sigmas else None
         curves = workflow.sweep(table, plan, sigmas=sigmas, test=test, progress=progress)
@@ -152,15 +156,20 @@ def _inputs(args: Namespace) -> list[Source]:
 
 
 @contextmanager
-def _drafts(args: Namespace, *outputs: str | None) -> Iterator[list[Path | None]]:
+def _drafts(
+    args: Namespace, *outputs: tuple[str | None, FileKind | None]
+) -> Iterator[list[Path | None]]:
     """A draft for each output, made first so that a bad path is found before the work."""
-    paths = [Path(output) for output in outputs if output is not None]
+    paths = [Path(path) for path, _ in outputs if path is not None]
     if len({path.resolve() for path in paths}) < len(paths):
-        raise UserError("The model and the report cannot be the same file.")
+        raise UserError("Two outputs cannot be the same file.")
     for path in paths:
         check_not_replaced(path, _inputs(args))
     with ExitStack() as stack:
-        yield [None if path is None else stack.enter_context(replacing(path)) for path in outputs]
+        yield [
+            None if path is None else stack.enter_context(replacing(path, kind))
+            for path, kind in outputs
+        ]
 
 
 def _command(args: Namespace, options: ReadOptions, plan: workflow.Plan, *more: str) -> str:

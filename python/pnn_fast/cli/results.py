@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
@@ -27,6 +27,20 @@ def show_table(table: Table, *, as_json: bool) -> None:
     if table.classes:
         say(f"Rows by class: {notices.counts(table.classes)}.")
     _caution([key.advice for key in table.keys])
+
+
+def show_model(file: str, model: Any, *, as_json: bool) -> None:
+    from pnn_fast.workflow.reporting import model_card
+
+    card = model_card.summary(model)
+    if as_json:
+        show_json(card)
+        return
+    say(model_card.introduction(file, card))
+    if card["columns"]:
+        show(pd.DataFrame(card["columns"]).rename(columns=str.capitalize), figures=False)
+    say(*model_card.how_it_scored(card))
+    _caution((card["evidence"] or {}).get("cautions", []))
 
 
 def show_comparison(

@@ -3,6 +3,8 @@
 Everything is printed as plain text: a table's contents can neither be markup nor move the cursor.
 """
 
+import errno
+import io
 import json
 import os
 import signal
@@ -24,6 +26,9 @@ from pnn_fast.workflow.progress import Progress
 if TYPE_CHECKING:
     import pandas as pd
 
+STOPPED = 130
+"""The exit status after Ctrl-C."""
+
 _LOG_SECONDS = 3.0
 """How often progress is written where there is no terminal to draw a bar on."""
 
@@ -35,10 +40,11 @@ def run(command: Callable[[], None]) -> int:
     try:
         with _short_warnings():
             command()
-            sys.stdout.flush()
+            with _closed_pipe_named():
+                sys.stdout.flush()
     except KeyboardInterrupt:
         say("Stopped.", error=True)
-        return 130
+        return STOPPED
     except BrokenPipeError:  # The reader, such as `head`, has seen enough.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 1
@@ -51,12 +57,32 @@ def run(command: Callable[[], None]) -> int:
     return 0
 
 
+def pipe_in_utf8() -> None:
+    """Windows gives a pipe or a file the local code page, which cannot spell most names."""
+    for stream in sys.stdout, sys.stderr:
+        if isinstance(stream, io.TextIOWrapper) and not stream.isatty():
+            stream.reconfigure(encoding="utf-8", errors=stream.errors)
+
+
+@contextmanager
+def _closed_pipe_named() -> Iterator[None]:
+    """Windows reports a write to a closed pipe as an invalid argument."""
+    try:
+        yield
+    except OSError as error:
+        if error.errno == errno.EINVAL:
+            raise BrokenPipeError from error
+        raise
+
+
+@_closed_pipe_named()
 def say(*lines: str, error: bool = False, style: str | None = None) -> None:
     console = _console(error=error)
     for line in lines:
         console.print(_plain(line, console), style=style, soft_wrap=True)
 
 
+@_closed_pipe_named()
 def show(frame: "pd.DataFrame", *, figures: bool = True) -> None:
     """A table between blank lines. With `figures`, all columns but the first align right."""
     console, table = _console(), Table(box=None, pad_edge=False)
@@ -71,6 +97,7 @@ def show(frame: "pd.DataFrame", *, figures: bool = True) -> None:
     print("\n".join(line.rstrip() for line in drawn.get().splitlines()))
 
 
+@_closed_pipe_named()
 def show_json(result: dict[str, Any]) -> None:
     print(json.dumps(result, indent=2))
 

@@ -1,13 +1,13 @@
 """What to compare or train, and the command that asks for it."""
 
 import json
-import shlex
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, fields
 from difflib import get_close_matches
 from typing import Any
 
 from pnn_fast.schemes import SCHEMES, find_scheme, make_scheme
+from pnn_fast.workflow import shell
 from pnn_fast.workflow.errors import UserError
 from pnn_fast.workflow.evaluation.metrics import CLASS_METRICS, NUMBER_METRICS
 from pnn_fast.workflow.reading import ReadOptions, Table
@@ -142,13 +142,13 @@ def _class_position(table: Table, label: str) -> int:
 
 
 def command_line(verb: str, file: str, options: ReadOptions, plan: Plan, *more: str) -> str:
-    """The `pnn-fast` command that repeats a run, quoted for a POSIX shell."""
+    """The `pnn-fast` command that repeats a run, quoted for this system's shell."""
     schemes = ["--scheme" if verb == "train" else "--schemes", ",".join(plan.schemes)]
     file = f"./{file}" if file.startswith("-") else file
     words = ["pnn-fast", verb, file, *_options(options), *(schemes if plan.schemes else [])]
     for name, value in plan.params.items():
         words += ["--set", f"{name}={value if isinstance(value, str) else json.dumps(value)}"]
-    return shlex.join([*words, *_options(plan, skip=("schemes", "params")), *more])
+    return shell.joined([*words, *_options(plan, skip=("schemes", "params")), *more])
 
 
 def _options(choices: ReadOptions | Plan, skip: tuple[str, ...] = ()) -> Iterator[str]:

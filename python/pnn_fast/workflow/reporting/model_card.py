@@ -1,0 +1,45 @@
+"""What a saved model is, what it takes, and how it scored."""
+
+from typing import Any
+
+from pnn_fast.workflow.reading.text import counted, listed, quoted
+from pnn_fast.workflow.scoring.table_model import TableModel
+
+
+def summary(model: Any) -> dict[str, Any]:
+    """The model as plain values, for JSON. One that was saved from Python knows less of itself."""
+    from_table = isinstance(model, TableModel)
+    names = [str(name) for name in getattr(model, "feature_names_in_", ())]
+    categories = model.categories_ if from_table else {}
+    ranges = {}
+    if from_table and model.profile_:
+        ends = zip(names, model.profile_.low, model.profile_.high, strict=True)
+        ranges = {name: f"{low:g} to {high:g}" for name, low, high in ends if low <= high}
+    return {
+        "scheme": model.scheme if from_table else type(model).__name__,
+        "target": model.target_ if from_table else None,
+        "classes": [str(label) for label in getattr(model, "classes_", ())],
+        "n_features": model.n_features_in_,
+        "columns": [
+            {"name": name, "kind": "category", "in training": listed(categories[name])}
+            if name in categories
+            else {"name": name, "kind": "number", "in training": ranges.get(name, "")}
+            for name in names
+        ],
+        "decides": from_table and model.thresholds_ is not None,
+        "evidence": getattr(model, "evidence_", None),
+    }
+
+
+def introduction(file: str, card: dict[str, Any]) -> str:
+    target = quoted(card["target"]) if card["target"] else "its target"
+    classes = f" ({listed(card['classes'])})" if card["classes"] else ""
+    decides = " It also decides: pass, review or fail." if card["decides"] else ""
+    inputs = counted(card["n_features"], "input")
+    return f"{file}: {card['scheme']}, which predicts {target}{classes} from {inputs}.{decides}"
+
+
+def how_it_scored(card: dict[str, Any]) -> list[str]:
+    if not (evidence := card["evidence"]):
+        return ['The file does not say how the model scored. "pnn-fast evaluate" can test it.']
+    return [evidence["method"], evidence["verdict"]]
