@@ -11,6 +11,7 @@ from sklearn.base import BaseEstimator, is_classifier
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_array, check_is_fitted, column_or_1d, validate_data
 
+from pnn_fast.columns import column_names
 from pnn_fast.functions.checks import (
     Floats,
     as_floats,
@@ -151,6 +152,14 @@ def naming_columns(estimator: BaseEstimator, rows: Floats, *, gaps: bool = False
         except ValueError as named:
             raise named from None
         raise
+
+
+def with_text_labels(estimator: BaseEstimator, X: Any, reset: bool) -> Any:
+    """A pandas frame with labels such as 450 as text, or scikit-learn would go by position."""
+    if not hasattr(X, "iloc") or X.ndim != 2 or not (names := column_names(X)):
+        return X
+    matters = reset or hasattr(estimator, "feature_names_in_")
+    return X.set_axis(names, axis=1) if matters and names != X.columns.tolist() else X
 
 
 def _labels(y: ArrayLike) -> NDArray[Any]:

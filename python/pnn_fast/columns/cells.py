@@ -1,0 +1,152 @@
+"""A column of any container, seen as numbers or as texts, in the container's own fast loops."""
+
+from contextlib import suppress
+from typing import Any
+
+import narwhals.stable.v2 as nw
+import numpy as np
+from narwhals.dependencies import is_pandas_dataframe
+from numpy.typing import NDArray
+
+from pnn_fast.columns.notation import PLAIN_NUMBER, USUAL, Form, Notation, seconds
+from pnn_fast.columns.spelling import spelled
+from pnn_fast.functions.checks import Codes, Floats
+
+Cells = nw.Series[Any] | NDArray[Any]
+
+FEW_CELLS = 32
+"""So few are read one by one in less time than a call to a frame library takes."""
+_TRIAL_CELLS = 1000
+"""A cast that fails is slow, and does not stop at the first fault, so a part is tried first."""
+
+
+def is_frame(X: Any) -> bool:
+    return is_pandas_dataframe(X) or isinstance(_wrapped(X), nw.DataFrame)
+
+
+def column_names(X: Any) -> list[str] | None:
+    """A frame's labels as text. None for an array, and for the 0, 1, 2... of a frame of one."""
+    if is_pandas_dataframe(X):
+        labels = X.columns.tolist()
+        return None if labels == list(range(len(labels))) else list(map(str, labels))
+    return frame.columns if isinstance(frame := _wrapped(X), nw.DataFrame) else None
+
+
+def columns_of(X: Any) -> list[Cells]:
+    """The columns of a frame or a 2-D array."""
+    if isinstance(X, np.ndarray):
+        return list(X.T)
+    if is_pandas_dataframe(X):  # narwhals refuses labels that repeat.
+        return [cells_of(column) for _, column in X.items()]
+    return list(_wrapped(X).iter_columns())
+
+
+def cells_of(column: Any) -> Cells:
+    """A pandas or Polars series, or a chunked Arrow array."""
+    dtype = getattr(column, "dtype", None)
+    dtype = getattr(dtype, "subtype", dtype)  # of a sparse column
+    if isinstance(dtype, np.dtype) and dtype.kind != "O" and column.dtype.kind != "O":
+        return column.to_numpy()
+    return nw.from_native(column, series_only=True)
+
+
+def is_text(cells: Cells) -> bool:
+    return cells.dtype.kind in "UT" if isinstance(cells, np.ndarray) else cells.dtype == nw.String
+
+
+def is_categorical(cells: Cells) -> bool:
+    return isinstance(cells, nw.Series) and cells.dtype in (nw.Categorical, nw.Enum)
+
+
+def texts_of(cells: Cells) -> tuple[list[str], Codes]:
+    """The cells as `spelled` texts, of which a few may repeat, and each cell's index among them."""
+    distinct, codes = _factorized(cells)
+    return list(map(spelled, distinct)), codes
+
+
+def numbers_of(cells: Cells, form: Form = "plain", notation: Notation = USUAL) -> Floats:
+    """`notation.number` of each cell, in float64. It may be the caller's own array."""
+    if isinstance(cells, np.ndarray):
+        values = _array_numbers(cells, form, notation)
+    elif is_categorical(cells):
+        values = _distinct_numbers(cells, form, notation)
+    elif is_text(cells) and len(cells) > FEW_CELLS:
+        values = _text_numbers(cells, form, notation)
+    else:
+        boxed = cells.dtype in (nw.Boolean, nw.Decimal)
+        array = (cells.cast(nw.Float64) if boxed else cells).to_numpy()
+        values = _array_numbers(array, form, notation)
+    if not notation.na:
+        return values
+    infinities = [value for value in (np.inf, -np.inf) if np.isnan(notation.number(str(value)))]
+    # Among texts infinity marks a bad cell, and the word has been read as a gap already.
+    gaps = notation.gap_codes + ([] if is_text(cells) or is_categorical(cells) else infinities)
+    return np.where(np.isin(values, gaps), np.nan, values) if gaps else values
+
+
+def _wrapped(X: Any) -> Any:
+    return X if isinstance(X, np.ndarray) else nw.from_native(X, eager_only=True, pass_through=True)
+
+
+def _array_numbers(array: NDArray[Any], form: Form, notation: Notation) -> Floats:
+    if array.dtype.kind in "biuf":
+        return array.astype(np.float64, copy=False)
+    if array.dtype.kind in "Mm":
+        return seconds(array)
+    return np.array([notation.number(cell, form) for cell in array.tolist()], np.float64)
+
+
+def _distinct_numbers(cells: Cells, form: Form, notation: Notation) -> Floats:
+    distinct, codes = _factorized(cells)
+    return np.array([notation.number(cell, form) for cell in distinct], np.float64)[codes]
+
+
+def _text_numbers(text: nw.Series[Any], form: Form, notation: Notation) -> Floats:
+    """The library casts the plain numbers, and Python reads each distinct other text once."""
+    if text.implementation.is_pyarrow():
+        text = text.cast(nw.String)  # Arrow cannot search a string view.
+    dotted = text
+    if notation.decimal == ",":
+        dotted = text.str.replace_all(".", "_", literal=True)
+        dotted = dotted.str.replace_all(",", ".", literal=True)
+    # Arrow's is the one cast that takes only what `Notation.number` does, and "inf" and "nan".
+    if text.implementation.is_pyarrow() and not notation.na:
+        with suppress(ValueError):
+            dotted[:_TRIAL_CELLS].cast(nw.Float64)
+            return dotted.cast(nw.Float64).to_numpy()
+    plain = dotted.str.contains(PLAIN_NUMBER).fill_null(False).cast(nw.Boolean)
+    values, marks = np.empty(len(text)), plain.to_numpy()
+    values[marks] = dotted.filter(plain).cast(nw.Float64).to_numpy()
+    values[~marks] = _distinct_numbers(text.filter(~plain), form, notation)
+    return values
+
+
+def _factorized(cells: Cells) -> tuple[list[Any], Codes]:
+    """The distinct cells, and each one's index among them. A null may be the last, as -1."""
+    if isinstance(cells, np.ndarray):
+        if cells.dtype.kind not in "OT":
+            values, codes = np.unique(cells, return_inverse=True)
+            return values.astype(
+                "M8[us]" if values.dtype.kind == "M" else values.dtype
+            ).tolist(), codes
+        index: dict[str, int] = {}
+        places = [index.setdefault(spelled(cell), len(index)) for cell in cells.tolist()]
+        return list(index), np.array(places, np.intp)
+    native = cells.to_native()
+    if cells.implementation.is_pandas_like():
+        if hasattr(native, "cat"):
+            return [*native.array.categories.tolist(), None], native.array.codes
+        with suppress(TypeError):  # Lists and dicts have no hash.
+            codes, values = native.array.factorize()
+            return [*values.tolist(), None], codes
+    elif cells.implementation.is_pyarrow() and not cells.dtype.is_nested():
+        encoded = native.dictionary_encode().combine_chunks()
+        indices = encoded.indices.cast("int32").fill_null(-1)
+        return [*encoded.dictionary.to_pylist(), None], indices.to_numpy()
+    elif is_text(cells) or is_categorical(cells):
+        text = cells.cast(nw.String).fill_null("")
+        names = text.unique().to_list()
+        return names, text.replace_strict(
+            names, range(len(names)), return_dtype=nw.Int64
+        ).to_numpy()
+    return _factorized(np.fromiter(cells.to_list(), object, len(cells)))

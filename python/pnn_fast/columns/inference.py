@@ -1,0 +1,162 @@
+"""What a column holds, where nobody has said."""
+
+import re
+from functools import cached_property
+
+import narwhals.stable.v2 as nw
+import numpy as np
+from numpy.typing import NDArray
+
+from pnn_fast.columns.cells import Cells, is_categorical, is_text, numbers_of, texts_of
+from pnn_fast.columns.notation import BOUND_SIGNS, USUAL, Form, Notation, form_of
+from pnn_fast.columns.spec import ColumnSpec
+from pnn_fast.columns.spelling import spelled, tidy
+from pnn_fast.functions.checks import Codes, Floats
+
+_FEW = 10
+"""Text with no more distinct values than this is never an ID, and in a frame never a quantity."""
+_FEW_BANDS = 5
+_PADDED = re.compile(r"0\d+")
+_SAMPLE = 1000
+
+
+class Survey:
+    """The evidence on one column's cells. Each view is worked out when it is first needed."""
+
+    def __init__(self, cells: Cells, notation: Notation = USUAL) -> None:
+        self.cells, self.notation = cells, notation
+
+    @cached_property
+    def values(self) -> Floats:
+        """Each cell as a plain number, with NaN for a gap and infinity for a word."""
+        return numbers_of(self.cells, "plain", self.notation)
+
+    @cached_property
+    def is_word(self) -> NDArray[np.bool_]:
+        return np.isinf(self.values)
+
+    @cached_property
+    def numbers(self) -> Floats:
+        return self.values[np.isfinite(self.values)]
+
+    @cached_property
+    def distinct_numbers(self) -> Floats:
+        return np.unique(self.numbers)
+
+    @cached_property
+    def is_whole(self) -> bool:
+        return bool((self.numbers == np.rint(self.numbers)).all())
+
+    @property
+    def is_empty(self) -> bool:
+        return not len(self.numbers) and not self.is_word.any()
+
+    @property
+    def is_varied(self) -> bool:
+        """Whether it has too many distinct numbers for them to be codes."""
+        return len(self.distinct_numbers) > (12 if self.is_whole else _FEW_BANDS)
+
+    @cached_property
+    def is_numeric(self) -> bool:
+        """Whether it is meant to hold numbers, so that a word in it is a slip.
+
+        A few codes beside a common word or a band (2, 3, 4, "more" or ">4") are categories.
+        """
+        n_numbers, n_words = len(self.numbers), int(self.is_word.sum())
+        if n_numbers == 0:
+            return False
+        if self.is_varied:
+            return n_words <= 3 * n_numbers or len(self._distinct(self.is_word)) <= 3
+        has_bands = any(text.startswith(BOUND_SIGNS) for text in self._texts[0])
+        if len(self.distinct_numbers) <= _FEW_BANDS:
+            return not has_bands and n_words <= min(2, n_numbers // 3)
+        return n_words <= max(2, n_numbers // 20)
+
+    @cached_property
+    def is_padded(self) -> bool:
+        """Whether it is codes such as 01, whose zeros no quantity would have."""
+        if not (is_text(self.cells) or self.cells.dtype in (nw.Object, object)):
+            return False
+        if not len(self.numbers) or not self.is_whole or self.distinct_numbers[0] < 0:
+            return False
+        # Padding shows on the smallest number, so the other cells need not be spelled out.
+        smallest = self._distinct(self.values == self.distinct_numbers[0])
+        return all(_PADDED.fullmatch(text.strip()) for text in smallest)
+
+    @cached_property
+    def written_form(self) -> Form:
+        """Whether all its cells are dates, or all durations, written as text."""
+        for form in ("date", "duration") if self.is_word.any() and not len(self.numbers) else ():
+            parts = self.cells[:_SAMPLE], self.cells
+            if not any(np.isinf(numbers_of(part, form, self.notation)).any() for part in parts):
+                return form
+        return "plain"
+
+    def words(self, gaps: frozenset[str] = frozenset({""})) -> tuple[list[str], Codes]:
+        """Its distinct tidied texts that are not `gaps`, and each cell's index among them or -1."""
+        texts, codes = self._texts
+        used = np.zeros(len(texts), bool)
+        used[codes] = True
+        index: dict[str, int] = {}
+        places = [
+            index.setdefault(text, len(index)) if is_used and text.lower() not in gaps else -1
+            for text, is_used in zip(texts, used.tolist(), strict=True)
+        ]
+        return list(index), np.array(places, np.intp)[codes]
+
+    @cached_property
+    def _texts(self) -> tuple[list[str], Codes]:
+        texts, codes = texts_of(self.cells)
+        return list(map(tidy, texts)), codes
+
+    def _distinct(self, marks: NDArray[np.bool_]) -> set[str]:
+        return set(texts_of(self.cells[np.flatnonzero(marks)])[0]) - {""}
+
+
+def infer_spec(name: str, cells: Cells) -> ColumnSpec:
+    """The spec for a column of a frame or an array: by its type, or for text by what it says.
+
+    Examples
+    --------
+    >>> infer_spec("oven", np.array(["02", "01", "02"])).categories
+    ('01', '02')
+    >>> infer_spec("lead", np.array(["<0.3", *map(str, range(1, 20))])).kind
+    'number'
+    """
+    survey = Survey(cells)
+    if not is_categorical(cells) and (form := _typed_form(cells)):
+        return ColumnSpec(name, "ignored" if np.isnan(survey.values).all() else "number", (), form)
+    texts, codes = survey.words()
+    n_present = np.count_nonzero(codes >= 0)
+    if len(texts) > _FEW and not is_categorical(cells):
+        if survey.is_numeric and not survey.is_padded:
+            return ColumnSpec(name, "number-or-word" if survey.is_word.any() else "number")
+        if survey.written_form != "plain":
+            return ColumnSpec(name, "number", (), survey.written_form)
+    # A declared category is believed, unless no two rows share one.
+    most = n_present - 1 if is_categorical(cells) else n_present / 2
+    if not texts or len(texts) > max(_FEW, most):
+        return ColumnSpec(name, "ignored")
+    return ColumnSpec(name, "category", tuple(sorted(texts)))
+
+
+def _typed_form(cells: Cells) -> Form | None:
+    """The form of a column whose cells are numbers, booleans or times by type, and not text."""
+    if is_text(cells):
+        return None
+    if isinstance(cells, nw.Series) and cells.dtype != nw.Object:
+        cells = cells.drop_nulls()[:1].to_numpy()
+    array = cells.to_numpy() if isinstance(cells, nw.Series) else cells
+    if array.dtype.kind != "O":
+        return form_of(np.zeros((), array.dtype)[()]) if array.dtype.kind in "biufMm" else None
+    examples = {
+        type(cell): cell for cell in array.tolist() if isinstance(cell, str) or spelled(cell)
+    }
+    if any(isinstance(cell, str) or _is_no_number(cell) for cell in examples.values()):
+        return None
+    forms = set(map(form_of, examples.values()))
+    return forms.pop() if len(forms) == 1 else "plain"
+
+
+def _is_no_number(cell: object) -> bool:
+    return not isinstance(cell, float | int) and np.isinf(USUAL.number(cell))

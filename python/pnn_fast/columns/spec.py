@@ -1,0 +1,54 @@
+"""What was decided about a column when a model was fitted."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from math import nan
+from typing import Literal
+
+from pnn_fast.columns.notation import Form
+from pnn_fast.columns.spelling import TEXT_GAPS, look_alikes, resaved, tidy
+
+Kind = Literal["number", "number-or-word", "category", "ignored"]
+
+
+@dataclass(frozen=True)
+class ColumnSpec:
+    """How to read one column, whatever type it arrives in later.
+
+    Attributes
+    ----------
+    name : str
+        A column without one is called by its position, from "0".
+    kind : {"number", "number-or-word", "category", "ignored"}
+        In a "number" column a word is a bad cell, and in a "number-or-word" column it is a gap.
+        An "ignored" column was empty, or held IDs or free text. Its code is always 0.
+    categories : tuple of str
+        Sorted, so that a category's code does not depend on the order of the rows.
+    form : {"plain", "boolean", "date", "duration"}
+        What the numbers stand for. Dates and durations are in seconds.
+    """
+
+    name: str
+    kind: Kind = "number"
+    categories: tuple[str, ...] = ()
+    form: Form = "plain"
+
+    @property
+    def is_number(self) -> bool:
+        return self.kind in ("number", "number-or-word")
+
+    def position(self, text: str) -> float:
+        """The code of a category, or of its only look-alike; NaN for a gap or a new category."""
+        if (found := self._positions.get(text)) is None:
+            found = self._positions.get(text := tidy(text))
+        if found is None and text.lower() not in TEXT_GAPS:
+            found = self._look_alikes.get(resaved(text))
+        return nan if found is None or found < 0 else found
+
+    @cached_property
+    def _positions(self) -> dict[str, int]:
+        return {name: position for position, name in enumerate(self.categories)}
+
+    @cached_property
+    def _look_alikes(self) -> dict[str, int]:
+        return look_alikes(self.categories, resaved)
