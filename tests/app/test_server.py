@@ -18,8 +18,8 @@ def response(server, path, **headers):
         connection.close()
 
 
-def handshake(server, origin):
-    headers = {"Sec-WebSocket-Version": "13", "Sec-WebSocket-Key": "A" * 22 + "=="}
+def handshake(server, origin, **headers):
+    headers |= {"Sec-WebSocket-Version": "13", "Sec-WebSocket-Key": "A" * 22 + "=="}
     upgrade = {"Connection": "Upgrade", "Upgrade": "websocket", "Origin": origin}
     return response(server, "/_stcore/stream", **headers, **upgrade)[0]
 
@@ -41,6 +41,13 @@ def test_the_page_is_forbidden_other_hosts(server):
 def test_only_the_apps_own_page_may_connect(server):
     assert handshake(server, server.url) == 101
     assert handshake(server, server.url.replace("127.0.0.1", "localhost")) == 403
+
+
+@pytest.mark.parametrize(("name", "status"), [("localhost", 101), ("rebound.example", 403)])
+def test_a_foreign_host_is_refused_even_as_its_own_origin(server, name, status):
+    """Only the headers bear the name: the connection is to the test's own server, on loopback."""
+    host = f"{name}:{urlsplit(server.url).port}"
+    assert handshake(server, f"http://{host}", Host=host) == status
 
 
 def test_without_streamlit_it_says_what_to_install(monkeypatch):

@@ -4,6 +4,7 @@ import gc
 import warnings
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
+from ipaddress import ip_address
 from typing import Any
 from urllib.parse import urlsplit
 
@@ -58,7 +59,21 @@ def serve(host: str, port: int) -> None:
     app = st.App(
         page, lifespan=announced, middleware=[Middleware(_OwnOrigin)], on_script_error=_own_fault
     )
-    app.run(config={**_SETTINGS, "server.address": host, "server.port": port})
+    place = {"server.address": host, "server.port": port, "server.allowedHosts": _names_of(host)}
+    app.run(config=_SETTINGS | place)
+
+
+def _names_of(host: str) -> list[str]:
+    """What visitors may call the server.
+
+    A hostile page can point its own name at this computer (DNS rebinding), so on loopback only
+    loopback's names will do. On a network, the names that lead here cannot be known.
+    """
+    try:
+        private = ip_address(host).is_loopback
+    except ValueError:
+        private = host.lower() == "localhost"
+    return [host, "localhost", "127.0.0.1", "::1"] if private else ["*"]
 
 
 def _own_fault(error: Exception) -> bool:
