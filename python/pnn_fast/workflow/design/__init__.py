@@ -1,0 +1,1 @@
+"""What to make next: from a specification and constraints to a few recipes."""
