@@ -14,7 +14,7 @@ import numpy as np
 
 from pnn_fast.model_file import ModelFileError, load_model
 from pnn_fast.model_file.steps import STEPS
-from tests.model_file.format_1 import FOLDER, answers, cases
+from tests.model_file.released import FOLDER, answers, cases
 from tests.model_file.tampering import joined, parts, slots
 
 FILES = {path.stem: path.read_bytes() for path in sorted(FOLDER.glob("*.pnn"))}

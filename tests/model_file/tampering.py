@@ -7,6 +7,12 @@ from zipfile import ZIP_STORED, ZipFile
 from pnn_fast.model_file import FORMAT, archive, save_model
 
 
+def quickened(model):
+    small = {"n_networks": 2, "n_best": 2, "max_iter": 10, "n_estimators": 5}
+    names = {key: key.rpartition("__")[2] for key in model.get_params()}
+    return model.set_params(**{key: small[name] for key, name in names.items() if name in small})
+
+
 def saved(model):
     file = BytesIO()
     save_model(model, file)

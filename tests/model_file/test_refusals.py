@@ -81,7 +81,7 @@ def test_a_foreign_or_cut_off_file_is_named(contents, tmp_path):
 
 
 def test_a_newer_format_asks_for_an_upgrade():
-    assert_refused(changed("grnn", "format", lambda _: 2), "format 2.*Upgrade")
+    assert_refused(changed("grnn", "format", lambda _: 3), "format 3.*Upgrade")
 
 
 def test_a_pickle_is_never_run(tmp_path):
@@ -144,6 +144,12 @@ def test_an_index_or_count_out_of_range_is_refused(name, key, change):
 )
 def test_a_model_that_answers_differently_is_refused(name, key, change):
     assert_refused(changed(name, key, change), "does not give the saved answers")
+
+
+def test_a_step_that_lacks_a_declared_attribute_is_refused():
+    manifest, arrays = parts(original())
+    del next(node for node, key in slots(manifest) if key == "fill_")["fill_"]
+    assert_refused(joined(manifest, arrays), "its step 'grnn' lacks fill_")
 
 
 def test_a_swapped_array_is_noticed():

@@ -21,7 +21,7 @@ from pnn_fast.model_file.steps import STEPS, step_class
 from pnn_fast.schemes import SCHEMES
 from pnn_fast.workflow.evaluation.decisions import Thresholds
 from pnn_fast.workflow.scoring.table_model import TableModel
-from tests.model_file.tampering import saved
+from tests.model_file.tampering import quickened, saved
 
 # Short training is enough here, and some published settings stop early by design.
 pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
@@ -44,12 +44,6 @@ def table(seed):
     frame = pd.DataFrame(X, columns=["a", "b", "c", "d"]).mask(X > 3)
     sites = np.random.default_rng(seed).choice(["east", "west", "північ"], len(y))
     return frame.assign(site=sites, id=[f"secret-{i}" for i in range(len(y))]), y
-
-
-def quickened(model):
-    small = {"n_networks": 2, "n_best": 2, "max_iter": 10, "n_estimators": 5}
-    names = {key: key.rpartition("__")[2] for key in model.get_params()}
-    return model.set_params(**{key: small[name] for key, name in names.items() if name in small})
 
 
 def answers(model, X):

@@ -14,7 +14,7 @@ from sklearn.svm import SVC, LinearSVC
 
 from benches import tables
 from pnn_fast import PNNSVMClassifier, list_schemes, make_scheme, pnn_proba
-from pnn_fast.schemes import HYBRID_MENUS, SCHEMES, contains_rows, fit_scheme, scheme_parameters
+from pnn_fast.schemes import HYBRID_MENUS, SCHEMES, fit_scheme, scheme_parameters
 
 X, y = make_classification(
     120, 4, n_informative=4, n_redundant=0, n_classes=3, n_clusters_per_class=1, random_state=0
@@ -60,17 +60,6 @@ def test_every_regressor_takes_gaps_and_groups(name):
     rows[::10, 0] = np.nan
     model = fit_scheme(cheap(name), rows[:80], target[:80], groups=np.arange(80) // 2)
     assert model.score(rows[80:], target[80:]) > 0.6
-
-
-@pytest.mark.parametrize("name", SCHEMES)
-def test_a_scheme_says_whether_it_contains_training_rows(name):
-    expected = any(part in name for part in ("pnn", "grnn", "hybrid", "auto", "svm", "ito-svc"))
-    assert contains_rows(cheap(name).fit(X, y)) == expected
-
-
-def test_rows_are_found_in_a_wide_linear_svm_and_in_a_cascade(rng):
-    assert contains_rows(make_scheme("ito-linear-svc").fit(rng.normal(size=(12, 200)), y[:12]))
-    assert contains_rows(make_scheme("stepwise", estimator=SVC()).fit(X, y))
 
 
 @pytest.mark.parametrize("name", REGRESSORS)

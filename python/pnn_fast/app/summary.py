@@ -6,7 +6,7 @@ from pnn_fast.app.build import MENUS
 from pnn_fast.app.display import download, say
 from pnn_fast.app.outcome import MODEL_FILE, Outcome
 from pnn_fast.app.session import Request, key, request
-from pnn_fast.schemes import HYBRID_MENUS, SCHEMES, contains_rows
+from pnn_fast.schemes import HYBRID_MENUS, SCHEMES
 from pnn_fast.workflow import Plan, Table
 from pnn_fast.workflow.evaluation.trials import BASELINE
 from pnn_fast.workflow.reading.text import quoted
@@ -36,9 +36,7 @@ def show_outcome(outcome: Outcome) -> None:
         download("Download the report", "report.html", outcome.report)
         download("Download the model", MODEL_FILE, lambda: outcome.model_file)
     about = f"The model is {quoted(outcome.name)} ({_description(outcome)})."
-    if contains_rows(outcome.model.estimator_):
-        about += " Its file contains the training values: share it as you would the table."
-    say(about, style="aside")
+    say(" ".join([about, *notices.on_sharing(outcome.model)]), style="aside")
 
 
 def _description(outcome: Outcome) -> str:

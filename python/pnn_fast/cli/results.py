@@ -50,8 +50,7 @@ def show_comparison(
     as_json: bool,
     model: TableModel | None = None,
 ) -> None:
-    from pnn_fast.schemes import contains_rows
-    from pnn_fast.workflow.reporting import wording
+    from pnn_fast.workflow.reporting import notices, wording
 
     if as_json:
         show_json(wording.summary(comparison))
@@ -71,8 +70,7 @@ def show_comparison(
         show(decisions)
         say(*wording.decision_costs(comparison))
     _wrote(written)
-    if model and contains_rows(model.estimator_):
-        say("The model file contains the training values: share it as you would the table.")
+    say(*notices.on_sharing(model))
 
 
 def show_sweep(sweep: Sweep, written: Sequence[str | None], *, as_json: bool) -> None:

@@ -42,7 +42,7 @@ class ColumnScaler(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
             filled = columns.filled(rows).astype(np.float64)
             span = np.ptp(filled, axis=0)
             columns = ColumnScaling(filled.min(axis=0), np.where(span, span, 1.0), columns.median)
-        self.columns_ = columns
+        self.columns_, self.clip_ = columns, _CLIPS[self.scaling]
         return self
 
     def transform(self, X: ArrayLike) -> Floats:
@@ -50,7 +50,7 @@ class ColumnScaler(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         rows = finite_query_rows(self, X, gaps=True)
         if not self.keep_gaps:
             rows = self.columns_.filled(rows)
-        return self.columns_.standardised(rows, _CLIPS[self.scaling])
+        return self.columns_.standardised(rows, self.clip_)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

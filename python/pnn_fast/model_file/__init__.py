@@ -7,14 +7,16 @@ from typing import IO, Any
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
-from pnn_fast.atomic import replacing
-from pnn_fast.model_file import archive, probes
-from pnn_fast.model_file.codec import Arrays, decode, encode
+from pnn_fast.atomic import MODEL, replacing
+from pnn_fast.model_file import archive, format_1, probes
+from pnn_fast.model_file.codec import Arrays, Record, decode, each_record, encode
 from pnn_fast.model_file.errors import ModelFileError, reported
+from pnn_fast.model_file.records import built, recorded, reveals
+from pnn_fast.model_file.steps import STEPS
 
-__all__ = ["FORMAT", "ModelFileError", "load_model", "save_model"]
+__all__ = ["FORMAT", "ModelFileError", "load_model", "reveals", "save_model"]
 
-FORMAT = 1
+FORMAT = 2
 
 File = str | os.PathLike[str] | IO[bytes]
 
@@ -48,13 +50,13 @@ def save_model(model: BaseEstimator, path: File) -> None:
     check_is_fitted(model)
     arrays: Arrays = {}
     with reported("The model cannot be saved"):
-        manifest = {"format": FORMAT, "model": encode(model, arrays)}
+        manifest = {"format": FORMAT, "model": encode(recorded(model), arrays)}
         manifest["probes"] = encode(probes.record(model), arrays)
         _rebuilt(manifest, arrays.copy())
         text = archive.manifest_text(manifest, arrays)
     with ExitStack() as stack:
         if isinstance(path, str | os.PathLike):
-            path = stack.enter_context(replacing(path))
+            path = stack.enter_context(replacing(path, MODEL))
         archive.write(path, text, arrays)
 
 
@@ -83,6 +85,15 @@ def load_model(path: File) -> Any:
 
 
 def _rebuilt(manifest: dict[str, Any], arrays: Arrays) -> Any:
-    model = decode(manifest["model"], arrays)
-    probes.verify(model, decode(manifest["probes"], arrays))
+    records, asked = decode(manifest["model"], arrays), decode(manifest["probes"], arrays)
+    if manifest["format"] == 1:
+        records, asked = format_1.migrated(records, asked)
+    steps: set[str] = set()
+
+    def build(record: Record) -> Any:
+        steps.add(record.step)
+        return built(record)
+
+    model = each_record(records, build)
+    probes.verify(model, asked, max(STEPS[name].tolerance for name in steps))
     return model

@@ -1,24 +1,54 @@
-"""Estimators and their values, to and from JSON with the arrays set aside."""
+"""Records and their values, to and from JSON with the arrays set aside."""
 
 import math
-from collections.abc import Mapping
-from dataclasses import fields, is_dataclass
-from inspect import signature
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from sklearn.pipeline import Pipeline
 
-from pnn_fast.model_file.consistency import check_state
 from pnn_fast.model_file.errors import ModelFileError, require
-from pnn_fast.model_file.stand_ins import storable
-from pnn_fast.model_file.steps import is_ours, step_class, step_name
 
 Arrays = dict[str, NDArray[Any]]
 
 ARRAY_KINDS = "biufUMm"
 """Booleans, numbers, text, dates and durations."""
+
+
+@dataclass
+class Record:
+    """A step as the file holds it: plain values, arrays and other records.
+
+    Attributes
+    ----------
+    step
+        Its name in the table of steps.
+    fields
+        What it stores, by key. An estimator that is not fitted has none.
+    params
+        The arguments of an estimator's constructor.
+    output
+        What `set_output` asked of a transformer, if anything.
+    """
+
+    step: str
+    fields: dict[str, Any]
+    params: dict[str, Any] = field(default_factory=dict)
+    output: str | None = None
+
+
+def each_record(value: Any, change: Callable[[Record], Any]) -> Any:
+    """`value` with each record in it replaced by its `change`, the innermost first."""
+    match value:
+        case list() | tuple():
+            return type(value)(each_record(item, change) for item in value)
+        case dict():
+            return {key: each_record(item, change) for key, item in value.items()}
+        case Record():
+            fields, params = each_record((value.fields, value.params), change)
+            return change(replace(value, fields=fields, params=params))
+    return value
 
 
 def encode(value: Any, arrays: Arrays) -> Any:
@@ -30,20 +60,22 @@ def encode(value: Any, arrays: Arrays) -> Any:
             return {"float": str(value)}
         case None | bool() | int() | float() | str():
             return value
-        case list() | range():
+        case list():
             return [encode(item, arrays) for item in value]
         case tuple():
             return {"tuple": encode(list(value), arrays)}
         case Mapping():
             return {"dict": encode([list(pair) for pair in value.items()], arrays)}
-        case _ if hasattr(value, "__array__"):
-            return _encode_array(np.asarray(value), arrays)
-    step = storable(value)
-    return {
-        "step": step_name(type(step)),
-        "params": {key: encode(item, arrays) for key, item in _parameters(step).items()},
-        "state": {key: encode(item, arrays) for key, item in vars(step).items() if _is_state(key)},
-    }
+        case np.ndarray():
+            return _encode_array(value, arrays)
+        case Record():
+            params, state = (
+                {key: encode(item, arrays) for key, item in part.items()}
+                for part in (value.params, value.fields)
+            )
+            output = {"output": value.output} if value.output else {}
+            return {"step": value.step, "params": params, "state": state, **output}
+    raise ModelFileError(f"the format has no place for a value of type {type(value).__name__}")
 
 
 def decode(node: Any, arrays: Arrays) -> Any:
@@ -64,12 +96,11 @@ def decode(node: Any, arrays: Arrays) -> Any:
         case {"objects": list(items)}:
             return np.fromiter(decode(items, arrays), object, len(items))
         case {"step": str(name), "params": dict(params), "state": dict(state)}:
-            kind = step_class(name)
             params, state = (
                 {key: decode(item, arrays) for key, item in part.items()}
                 for part in (params, state)
             )
-            return _built(kind, params, state)
+            return Record(name, state, params, node.get("output"))
     raise ModelFileError(f"its manifest holds {node!r:.80}, which is no value of the format")
 
 
@@ -83,36 +114,3 @@ def _encode_array(array: NDArray[Any], arrays: Arrays) -> dict[str, Any]:
     name = f"{len(arrays)}.npy"
     arrays[name] = array
     return {"array": name}
-
-
-def _parameters(step: Any) -> dict[str, Any]:
-    if is_dataclass(step):
-        return {field.name: getattr(step, field.name) for field in fields(step)}
-    params = step.get_params(deep=False)
-    # A splitter or a generator matters only to a new fit, which will then quote this note.
-    for key in params.keys() & {"cv", "random_state"}:
-        if not isinstance(params[key], str | int | np.integer | None):
-            params[key] = f"<{type(params[key]).__name__}, not saved>"
-    if is_ours(type(step)):
-        return params
-    # scikit-learn's defaults include markers that only one of its versions understands.
-    declared = signature(type(step)).parameters
-    return {key: item for key, item in params.items() if repr(item) != repr(declared[key].default)}
-
-
-def _built(kind: type, params: dict[str, Any], state: dict[str, Any]) -> Any:
-    if not is_ours(kind):
-        # A pipeline's `memory` is a folder of pickles, which a new fit would read.
-        known = ["steps"] if kind is Pipeline else signature(kind).parameters
-        params = {key: item for key, item in params.items() if key in known}
-    step = kind(**params)
-    for key, item in state.items():
-        require(_is_state(key), f"{key!r} is not the name of a fitted attribute")
-        setattr(step, key, item)
-    if state:
-        check_state(step)
-    return step
-
-
-def _is_state(attribute: str) -> bool:
-    return attribute.endswith("_") and not attribute.startswith("_")

@@ -16,7 +16,8 @@ from pnn_fast.estimators.ito_svc import MAX_DEGREE, ItoSVC
 from pnn_fast.estimators.kernel.model import KernelModel
 from pnn_fast.functions.ito import count_terms
 from pnn_fast.model_file.errors import require
-from pnn_fast.model_file.stand_ins import LEAF, SVC_KERNELS, StoredForest, StoredSVC
+from pnn_fast.model_file.stand_ins.forest import LEAF, StoredForest
+from pnn_fast.model_file.stand_ins.svc import SVC_KERNELS, StoredSVC
 
 MAX_TERMS = 10_000_000
 

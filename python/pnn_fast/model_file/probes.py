@@ -1,92 +1,111 @@
-"""Synthetic rows and a model's answers to them: the proof that a loaded model is the saved one."""
+"""Made-up rows and a model's answers to them: the proof that a loaded model is the saved one."""
 
-import warnings
+import os
+from contextlib import suppress
+from functools import cache
+from threading import Lock
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from sklearn.pipeline import Pipeline
+from sklearn import config_context, get_config
 
 from pnn_fast.functions.checks import Floats
+from pnn_fast.model_file import samples
 from pnn_fast.model_file.errors import require
 
-N_PROBES = 8
+Probes = dict[str, Any]
 
-_TOLERANCE = 1e-6
-"""Far above the rounding that differs between machines, and far below a change of model."""
-_METHODS = ("predict_proba", "decision_function", "transform", "predict")
-
-
-def record(model: Any) -> dict[str, Any]:
-    """Rows drawn around the training data's means, and each method's answer."""
-    noise = np.random.default_rng(0).standard_normal((N_PROBES, _n_inputs(model)))
-    centre, spread = _typical(model)
-    rows = centre + noise * np.where(np.isfinite(spread), spread, 0)
-    return {"rows": rows, "answers": _answers(model, rows)}
+_N_USUAL = 8
+_FAR = np.array([8.0, -8.0, 30.0, -30.0])
+"""In spreads: past any clipping, yet not so far that rounding would differ between machines."""
+_MAX_ROWS = 64
+_SCORES = ("predict_proba", "decision_function")
+_METHODS = (*_SCORES, "transform", "predict")
 
 
-def verify(model: Any, probes: dict[str, Any]) -> None:
+def record(model: Any) -> Probes:
+    """Usual rows, and those with far values or gaps if the model takes them, with its answers."""
+    columns = samples.typical_columns(model)
+    rng = np.random.default_rng(0)
+    usual = rng.standard_normal((_N_USUAL, len(columns)))
+    # Each column is far in one row and missing in another.
+    chosen = (np.arange(len(columns)) - np.arange(len(_FAR))[:, None]) % len(_FAR) == 0
+    chosen[:, 0] |= ~chosen.any(axis=1)
+    far = np.where(chosen, _FAR[:, None], usual[: len(_FAR)])
+    gaps = np.where(chosen, np.nan, usual[-len(_FAR) :])
+
+    def asked(*offsets: Floats) -> Probes:
+        numbers, categories = samples.cells(columns, np.vstack(offsets))
+        probes = {
+            "names": samples.column_names(model),
+            "numbers": numbers,
+            "categories": categories,
+            "output": get_config()["transform_output"],
+        }
+        return probes | {"answers": _answers(model, probes)}
+
+    for extra in ((far, gaps), (far,), (gaps,)):
+        with suppress(ValueError):
+            return asked(usual, *extra)
+    return asked(usual)
+
+
+def verify(model: Any, probes: Probes, tolerance: float) -> None:
     """Refuse a model whose answers are not the recorded ones."""
-    rows, expected = probes["rows"], probes["answers"]
-    require(rows.shape == (N_PROBES, _n_inputs(model)), "its probe rows do not fit its model")
-    answers = _answers(model, rows)
+    expected = probes["answers"]
+    require(len(probes["numbers"]) <= _MAX_ROWS, "its probe rows do not fit its model")
+    answers = _answers(model, probes)
     require(expected and expected.keys() <= answers.keys(), "its model lacks a method that it had")
+    scores = [answers[method] for method in _SCORES if method in answers]
     for method, answer in expected.items():
-        require(_agree(answers[method], answer), f"its {method} does not give the saved answers")
-    for method in answers.keys() & {"predict_proba", "decision_function"}:
-        n_columns = answers[method].shape[1] if answers[method].ndim > 1 else 2
-        require(n_columns == len(model.classes_), f"its {method} does not fit its classes")
+        # Where two classes all but tie, another machine may pick the other.
+        rows = _decided(scores[0], tolerance) if method == "predict" and scores else slice(None)
+        same = answers[method].shape == answer.shape
+        require(
+            same and _agree(answers[method][rows], answer[rows], tolerance),
+            f"its {method} does not give the saved answers",
+        )
+    for score in scores:
+        n_columns = score.shape[1] if score.ndim > 1 else 2
+        require(n_columns == len(model.classes_), "its scores do not fit its classes")
 
 
-def _n_inputs(model: Any) -> int:
-    """The columns of a probe row. For a model of raw tables, those that its encoder gives."""
-    first = _first_step(model)
-    encoder = getattr(first, "encoder_", first)
-    return len(encoder.sources) if hasattr(encoder, "kinds_") else first.n_features_in_
+def _answers(model: Any, probes: Probes) -> dict[str, NDArray[Any]]:
+    def rows() -> Any:
+        return samples.table(probes["numbers"], probes["categories"], probes["names"])
 
-
-def _first_step(model: Any) -> Any:
-    if not isinstance(model, Pipeline):
-        return model
-    return _first_step(next(step for _, step in model.steps if step not in (None, "passthrough")))
-
-
-def _typical(model: Any) -> tuple[Floats | float, Floats | float]:
-    """Each column's centre and spread, if the model knows them."""
-    step = _first_step(model)
-    if hasattr(step, "estimator_"):
-        return _typical(step.estimator_)
-    if scaling := getattr(step, "scaling_", getattr(step, "columns_", None)):
-        return scaling.centre, scaling.scale
-    if hasattr(step, "patterns_"):
-        return step.fill_, np.fmax.reduce(np.abs(step.patterns_ - step.fill_)) / 2
-    return 0.0, 1.0
-
-
-def _answers(model: Any, rows: Floats) -> dict[str, NDArray[Any]]:
-    first = _first_step(model)
-    encoder = getattr(first, "encoder_", first)
-    X = _raw(encoder, rows) if hasattr(encoder, "kinds_") else rows
-    with warnings.catch_warnings(action="ignore"):  # The rows have no column names.
+    settings = config_context(transform_output=probes["output"])
+    with _one_at_a_time(os.getpid()), settings, np.errstate(all="ignore"):
         if hasattr(model, "assess"):
-            model.assess(X)
-            model.similar(X)
+            model.assess(rows())
+            model.similar(rows())
         methods = [name for name in _METHODS if hasattr(model, name)]
-        return {name: np.asarray(getattr(model, name)(X.copy())) for name in methods}
+        return {name: np.asarray(getattr(model, name)(rows())) for name in methods}
 
 
-def _raw(encoder: Any, rows: Floats) -> NDArray[Any]:
-    """A table of numbers and text that is near to the encoded `rows`."""
-    cells = np.full((len(rows), len(encoder.kinds_)), np.nan, object)
-    cells[:, encoder.sources] = rows
-    for column, names in enumerate(encoder.categories_):
-        if names:
-            cells[:, column] = [names[(row + column) % len(names)] for row in range(len(rows))]
-    return cells
+@cache
+def _one_at_a_time(process: int) -> Any:
+    """scikit-learn and pandas swap the warning filters in and out, which two threads would mix up.
+
+    The lock is per process, as a forked child could inherit it held.
+    """
+    return Lock()
 
 
-def _agree(found: NDArray[Any], expected: NDArray[Any]) -> bool:
-    if found.shape != expected.shape or expected.dtype.kind != "f":
+def _decided(scores: Floats, tolerance: float) -> NDArray[np.bool_]:
+    pairs = np.sort(np.c_[scores, np.zeros(len(scores))] if scores.ndim == 1 else scores)[:, -2:]
+    return np.ptp(pairs, axis=1) > 2 * tolerance * _sizes(pairs)[:, 0]
+
+
+def _agree(found: NDArray[Any], expected: NDArray[Any], tolerance: float) -> bool:
+    if expected.dtype.kind != "f" or not expected.size:
         return np.array_equal(found, expected)
-    size = np.abs(expected).max(where=np.isfinite(expected), initial=1.0)
-    return np.allclose(found, expected, rtol=0, atol=_TOLERANCE * size, equal_nan=True)
+    found, expected = found.reshape(len(found), -1), expected.reshape(len(found), -1)
+    return np.allclose(found, expected, rtol=0, atol=tolerance * _sizes(expected), equal_nan=True)
+
+
+def _sizes(answers: Floats) -> Floats:
+    """(n, 1): what each row's rounding is relative to. A far row must not excuse the others."""
+    sizes = np.abs(answers).max(axis=1, keepdims=True, where=np.isfinite(answers), initial=1.0)
+    return np.maximum(sizes, np.median(sizes))

@@ -1,74 +1,193 @@
-"""The one table of classes that a model file may name."""
+"""The one table of steps: the classes that a model file may name, and what each of them stores."""
 
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from pkgutil import resolve_name
+from typing import Any
 
 from pnn_fast.model_file.errors import ModelFileError, require
 
+COLUMNS = ("n_features_in_", "feature_names_in_")
+"""Stored for every estimator that has them."""
+
+
+@dataclass(frozen=True)
+class Step:
+    """What a file keeps of one class. Each string of keys is separated by spaces.
+
+    Attributes
+    ----------
+    place
+        The class, as `module:name`. It is imported on demand.
+    stores
+        Its fitted attributes or, for a dataclass, its fields. They must hold every constant that
+        its answers depend on, so that a new recipe leaves old files as they were.
+    optional
+        Those that a fitted step may lack.
+    rows, targets
+        Those that give away the values, or the targets, of single training rows, unless None.
+    renamed
+        For a key that is no longer its attribute's name, that name.
+    tolerance
+        How far its answers may differ between machines, as a share of their size.
+    """
+
+    place: str
+    stores: str = ""
+    optional: str = ""
+    rows: str = ""
+    targets: str = ""
+    renamed: Mapping[str, str] = field(default_factory=dict)
+    tolerance: float = 1e-6
+
+    @property
+    def is_ours(self) -> bool:
+        return self.place.startswith("pnn_fast.")
+
+    @property
+    def attributes(self) -> dict[str, str]:
+        """Each key in the file, with the attribute that it fills."""
+        return {key: self.renamed.get(key, key) for key in (*COLUMNS, *self.stores.split())}
+
+
+_PATTERNS = (
+    "sigma_ kernel_ fill_ patterns_ pattern_rows_ pattern_weights_ pattern_classes_ n_classes_ "
+    "pattern_values_ pattern_groups_"
+)
+_TREES = "roots_ children_ features_ thresholds_ gaps_go_left_ values_"
+
 STEPS = {
-    "auto": "pnn_fast.estimators.auto.classifier:AutoClassifier",
-    "backprop": "pnn_fast.estimators.papers.backprop:BackpropClassifier",
-    "blend": "pnn_fast.estimators.auto.blend:Blend",
-    "column-scaler": "pnn_fast.estimators.column_scaler:ColumnScaler",
-    "column-scaling": "pnn_fast.estimators.scaling:ColumnScaling",
-    "frame-encoder": "pnn_fast.estimators.frames:FrameEncoder",
-    "grnn": "pnn_fast.estimators.kernel.grnn:GRNNRegressor",
-    "ito-features": "pnn_fast.estimators.ito_features:ItoFeatures",
-    "ito-svc": "pnn_fast.estimators.ito_svc:ItoSVC",
-    "max-range-selector": "pnn_fast.estimators.papers.signals:MaxRangeSelector",
-    "network": "pnn_fast.estimators.papers.network_search:Network",
-    "network-search": "pnn_fast.estimators.papers.network_search:NetworkSearchClassifier",
-    "pnn": "pnn_fast.estimators.kernel.pnn:PNNClassifier",
-    "pnn-svm": "pnn_fast.estimators.hybrid:PNNSVMClassifier",
-    "pnn-transformer": "pnn_fast.estimators.kernel.transformer:PNNTransformer",
-    "sgtm": "pnn_fast.estimators.papers.sgtm:SGTMClassifier",
-    "sgtm-regression": "pnn_fast.estimators.papers.sgtm:SGTMRegressor",
-    "signal-differentiator": "pnn_fast.estimators.papers.signals:SignalDifferentiator",
-    "signal-integrator": "pnn_fast.estimators.papers.signals:SignalIntegrator",
-    "stepwise": "pnn_fast.estimators.papers.stepwise:StepwiseClassifier",
-    "zero-crossing-time": "pnn_fast.estimators.papers.signals:ZeroCrossingTime",
-    # These of scikit-learn's predict from their public attributes alone.
-    "linear-svc": "sklearn.svm:LinearSVC",
-    "logit": "sklearn.linear_model:LogisticRegression",
-    "min-max-scaler": "sklearn.preprocessing:MinMaxScaler",
-    "pipeline": "sklearn.pipeline:Pipeline",
-    "ridge": "sklearn.linear_model:Ridge",
-    "robust-scaler": "sklearn.preprocessing:RobustScaler",
-    "standard-scaler": "sklearn.preprocessing:StandardScaler",
+    "auto": Step(
+        "pnn_fast.estimators.auto.classifier:AutoClassifier",
+        "classes_ encoder_ scaling_ gappy_ blend_ patterns_ votes_ priors_ temperature_",
+        rows="patterns_",
+        targets="votes_",
+    ),
+    "blend": Step("pnn_fast.estimators.auto.blend:Blend", "widths axes stretches radii"),
+    # The steps before a model.
+    "column-scaler": Step("pnn_fast.estimators.column_scaler:ColumnScaler", "columns_ clip_"),
+    "column-scaling": Step("pnn_fast.estimators.scaling:ColumnScaling", "centre scale median"),
+    "ito-features": Step("pnn_fast.estimators.ito_features:ItoFeatures", "n_output_features_"),
+    "frame-encoder": Step("pnn_fast.estimators.frames:FrameEncoder", "kinds_ categories_"),
+    # The kernel models and the hybrid.
+    "grnn": Step(
+        "pnn_fast.estimators.kernel.grnn:GRNNRegressor",
+        f"{_PATTERNS} target_shape_ target_units_",
+        rows="patterns_",
+        targets="pattern_values_",
+    ),
+    "pnn": Step(
+        "pnn_fast.estimators.kernel.pnn:PNNClassifier",
+        f"{_PATTERNS} classes_ class_factors_ n_samples_seen_ n_samples_tuned_ group_names_",
+        rows="patterns_",
+        targets="pattern_classes_",
+    ),
+    "pnn-transformer": Step(
+        "pnn_fast.estimators.kernel.transformer:PNNTransformer",
+        f"{_PATTERNS} classes_ class_factors_",
+        rows="patterns_",
+        targets="pattern_classes_",
+    ),
+    "ito-svc": Step(
+        "pnn_fast.estimators.ito_svc:ItoSVC",
+        "classes_ C_ degree_ n_iter_ support_vectors_ intercept_ weights_",
+        rows="support_vectors_",
+        targets="support_vectors_",
+    ),
+    "pnn-svm": Step(
+        "pnn_fast.estimators.hybrid:PNNSVMClassifier",
+        "scaling_ clip_ pnn_ svm_ classes_ sigma_ C_ temperature_",
+    ),
+    # The other methods of the papers.
+    "backprop": Step(
+        "pnn_fast.estimators.papers.backprop:BackpropClassifier",
+        "classes_ layers_ n_iter_ loss_curve_ learning_rates_",
+    ),
+    "network": Step(
+        "pnn_fast.estimators.papers.network_search:Network", "activation coefs intercepts"
+    ),
+    "network-search": Step(
+        "pnn_fast.estimators.papers.network_search:NetworkSearchClassifier",
+        "classes_ networks_ validation_losses_ n_iter_",
+    ),
+    "sgtm": Step(
+        "pnn_fast.estimators.papers.sgtm:SGTMClassifier", "n_components_ classes_ coef_ intercept_"
+    ),
+    "sgtm-regression": Step(
+        "pnn_fast.estimators.papers.sgtm:SGTMRegressor", "n_components_ coef_ intercept_"
+    ),
+    "stepwise": Step(
+        "pnn_fast.estimators.papers.stepwise:StepwiseClassifier",
+        "confidence_ classes_ ranks_ estimators_",
+    ),
+    "max-range-selector": Step(
+        "pnn_fast.estimators.papers.signals:MaxRangeSelector", "ranges_ support_"
+    ),
+    "signal-differentiator": Step("pnn_fast.estimators.papers.signals:SignalDifferentiator"),
+    "signal-integrator": Step("pnn_fast.estimators.papers.signals:SignalIntegrator"),
+    "zero-crossing-time": Step("pnn_fast.estimators.papers.signals:ZeroCrossingTime"),
+    # These of scikit-learn's answer from their public attributes, which are all stored.
+    "linear-svc": Step("sklearn.svm:LinearSVC"),
+    "logit": Step("sklearn.linear_model:LogisticRegression"),
+    "min-max-scaler": Step("sklearn.preprocessing:MinMaxScaler"),
+    "pipeline": Step("sklearn.pipeline:Pipeline"),
+    "ridge": Step("sklearn.linear_model:Ridge"),
+    "robust-scaler": Step("sklearn.preprocessing:RobustScaler"),
+    "standard-scaler": Step("sklearn.preprocessing:StandardScaler"),
     # These do not: once fitted, they are stored as their stand-ins.
-    "unfitted-forest": "sklearn.ensemble:RandomForestClassifier",
-    "unfitted-svc": "sklearn.svm:SVC",
-    "forest": "pnn_fast.model_file.stand_ins:StoredForestClassifier",
-    "forest-regression": "pnn_fast.model_file.stand_ins:StoredForestRegressor",
-    "svc": "pnn_fast.model_file.stand_ins:StoredSVC",
+    "unfitted-forest": Step("sklearn.ensemble:RandomForestClassifier"),
+    "unfitted-svc": Step("sklearn.svm:SVC"),
+    "forest": Step(
+        "pnn_fast.model_file.stand_ins.forest:StoredForestClassifier", f"classes_ {_TREES}"
+    ),
+    "forest-regression": Step(
+        "pnn_fast.model_file.stand_ins.forest:StoredForestRegressor", _TREES, targets="values_"
+    ),
+    "svc": Step(
+        "pnn_fast.model_file.stand_ins.svc:StoredSVC",
+        "classes_ support_vectors_ n_support_ dual_coef_ intercept_ kernel_ break_ties_ gamma_ "
+        "degree_ coef0_",
+        rows="support_vectors_",
+        targets="dual_coef_",
+    ),
     # These need the cli extra.
-    "column-profile": "pnn_fast.workflow.scoring.column_checks:ColumnProfile",
-    "novelty": "pnn_fast.workflow.scoring.novelty:Novelty",
-    "schema": "pnn_fast.workflow.reading.options:Schema",
-    "table-model": "pnn_fast.workflow.scoring.table_model:TableModel",
-    "thresholds": "pnn_fast.workflow.evaluation.decisions:Thresholds",
+    "column-profile": Step(
+        "pnn_fast.workflow.scoring.column_checks:ColumnProfile",
+        "low median high least_size small_size large_size n_sizes gap_share",
+    ),
+    "novelty": Step(
+        "pnn_fast.workflow.scoring.novelty:Novelty", "centres weights widths percentiles"
+    ),
+    "table-model": Step(
+        "pnn_fast.workflow.scoring.table_model:TableModel",
+        "target_ schema_ thresholds_ temperature_ encoder_ estimator_ classes_ profile_ novelty_ "
+        "past_",
+        optional="classes_",
+        rows="past_",
+        targets="past_",
+    ),
+    "schema": Step(
+        "pnn_fast.workflow.reading.options:Schema",
+        "columns features numeric target header classes na units",
+    ),
+    "thresholds": Step("pnn_fast.workflow.evaluation.decisions:Thresholds", "good pass_above"),
 }
-"""A step's name is part of the format, wherever its class may move. Each is imported on demand."""
+"""A step's name and keys are part of the format, wherever its class may move."""
 
 
-def step_name(kind: type) -> str:
-    for name, place in STEPS.items():
-        if place.endswith(f":{kind.__name__}") and step_class(name) is kind:
+def step_name(kind: type) -> str | None:
+    """The name of exactly this class, if it is in the table."""
+    for name, step in STEPS.items():
+        if step.place.endswith(f":{kind.__name__}") and step_class(name) is kind:
             return name
-    raise ModelFileError(
-        f"it has a part of type {kind.__name__}, and a model file holds only pnn_fast's "
-        "estimators, the steps of its schemes, and standard, min-max and robust scalers"
-    )
+    return None
 
 
-def step_class(name: str) -> type:
+def step_class(name: str) -> Any:
     require(name in STEPS, f"it has the unknown step {name!r}. It may be from a newer pnn-fast")
     try:
-        return resolve_name(STEPS[name])
+        return resolve_name(STEPS[name].place)
     except ModuleNotFoundError as error:
         raise ModelFileError(
             f"it was trained on a table, which needs {error.name}. Install pnn-fast's cli extra"
         ) from error
-
-
-def is_ours(kind: type) -> bool:
-    return kind.__module__.startswith("pnn_fast.")

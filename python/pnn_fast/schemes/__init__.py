@@ -17,7 +17,6 @@ __all__ = [
     "HYBRID_MENUS",
     "SCHEMES",
     "Scheme",
-    "contains_rows",
     "find_scheme",
     "fit_scheme",
     "list_schemes",
@@ -103,16 +102,6 @@ def scheme_parameters(model: BaseEstimator) -> dict[str, Any]:
         key: 1 / values[alpha] if (alpha := _alpha_for(model, path)) else values[path]
         for key, path in firsts.items()
     }
-
-
-def contains_rows(model: BaseEstimator) -> bool:
-    """Whether a fitted model holds training rows, as patterns or as support vectors."""
-    holders = ("patterns_", "pnn_", "support_vectors_")
-    return any(
-        any(getattr(step, name, None) is not None for name in holders)
-        or any(map(contains_rows, getattr(step, "estimators_", ())))
-        for _, step in prefixed_steps(model)
-    )
 
 
 def _parameter_paths(model: BaseEstimator) -> dict[str, list[str]]:

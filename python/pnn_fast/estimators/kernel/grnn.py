@@ -40,8 +40,6 @@ class GRNNRegressor(MultiOutputMixin, RegressorMixin, KernelModel):
     array([16.6, 34.3])
     """
 
-    target_units_: Floats | None = None
-
     def __init__(
         self,
         sigma: str | ArrayLike = "auto",

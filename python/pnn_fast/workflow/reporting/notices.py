@@ -86,3 +86,13 @@ def tallies(summary: "Summary") -> list[str]:
         "Rows to look at": {kind: count for kind, count in checks.items() if count},
     }
     return [f"{title}: {counts(each)}." for title, each in found.items() if each]
+
+
+def on_sharing(model: object) -> list[str]:
+    """What the model's file gives away about the training rows, if anything."""
+    from pnn_fast.model_file import reveals  # Not above: reading a table needs no scikit-learn.
+
+    if not (revealed := reveals(model)):
+        return []
+    contents = "the training values" if "rows" in revealed else "the training rows' targets"
+    return [f"The model file contains {contents}: share it as you would the table."]

@@ -16,7 +16,8 @@ from pnn_fast.estimators.calibration import fit_temperature, tempered_proba
 from pnn_fast.estimators.folds import deal_folds
 from pnn_fast.estimators.frames import FrameEncoder
 from pnn_fast.functions.checks import Codes, Floats, encoded
-from pnn_fast.schemes import contains_rows, find_scheme, fit_scheme, make_scheme
+from pnn_fast.model_file import reveals
+from pnn_fast.schemes import find_scheme, fit_scheme, make_scheme
 from pnn_fast.workflow.evaluation.decisions import Thresholds
 from pnn_fast.workflow.reading import Schema, Table
 from pnn_fast.workflow.scoring.column_checks import ColumnProfile
@@ -211,7 +212,7 @@ class TableModel(BaseEstimator):
         sample = np.random.default_rng(0).permutation(len(X))[:MAX_PAST_CASES]
         rows = self.encoder_.expand(coded[sample])
         self.novelty_ = Novelty.of(rows, None if groups is None else groups[sample])
-        if contains_rows(self.estimator_):
+        if "rows" in reveals(self.estimator_):
             sample.sort()
             self.past_ = {"positions": sample, "rows": coded[sample], "targets": y[sample]}
 

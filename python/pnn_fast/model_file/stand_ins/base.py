@@ -1,0 +1,32 @@
+"""What the stand-ins share."""
+
+from typing import Any, NoReturn, Self
+
+from numpy.typing import ArrayLike
+from sklearn.base import BaseEstimator
+from sklearn.utils import gen_batches
+
+from pnn_fast.functions.checks import Floats
+
+_BATCH_CELLS = 2**18
+
+
+class StandIn(BaseEstimator):
+    @classmethod
+    def of(cls, original: Any) -> Self:
+        """The stand-in that answers as this fitted step does."""
+        raise NotImplementedError
+
+    def fit(self, X: ArrayLike, y: ArrayLike | None = None) -> NoReturn:
+        raise TypeError(
+            f"A {type(self).__name__} only predicts: to train again, make the model anew."
+        )
+
+    def _take(self, original: BaseEstimator, *attributes: str) -> None:
+        for attribute in ("n_features_in_", "feature_names_in_", "classes_", *attributes):
+            if hasattr(original, attribute):
+                setattr(self, attribute, getattr(original, attribute))
+
+
+def batches(rows: Floats, width: int) -> list[Floats]:
+    return [rows[batch] for batch in gen_batches(len(rows), max(_BATCH_CELLS // width, 1))]
