@@ -8,6 +8,7 @@ import pyarrow as pa
 import pyarrow.csv
 
 from benches.harness import duration, publish, race
+from pnn_fast.columns import ColumnSpec
 from pnn_fast.workflow.reading import Upload, open_table, read_table
 
 NUMBERS = [f"x{index}" for index in range(20)]
@@ -27,7 +28,7 @@ def cases(n_rows: int) -> pd.DataFrame:
 
 def streamed(data: bytes) -> np.ndarray:
     batches = open_table(Upload("cases.csv", data)).batches(NUMBERS, NUMBERS)
-    return np.hstack([[batch.numbers(name)[0] for name in NUMBERS] for batch in batches]).T
+    return np.hstack([[batch.codes(ColumnSpec(name)) for name in NUMBERS] for batch in batches]).T
 
 
 def measure(frame: pd.DataFrame, spelling: str) -> dict[str, str]:

@@ -163,13 +163,19 @@ def test_any_text_gives_a_table_or_a_message(start, parts):
         json.dumps(table.summary(), allow_nan=False)
 
 
-@pytest.mark.parametrize("form", ["({})", "{}-", "<{}"])
+@pytest.mark.parametrize("form", ["({})", "{}-"])
 @pytest.mark.parametrize("target", ["x", "y"])
 def test_numbers_in_a_form_that_is_not_read_never_become_categories(form, target):
     cells = [form.format(i % 3 + 1) if i % 6 else i + 0.5 for i in range(60)]
     text = "x,y\n" + "".join(f"{cell},{'ab'[i % 2]}\n" for i, cell in enumerate(cells))
     with pytest.raises(UserError, match=r'row 3, column "x": .* is not a number, like 49 more'):
         read(text, target=target)
+
+
+def test_detection_limits_among_measurements_are_numbers():
+    cells = ["<0.3", ">90", *(i + 0.5 for i in range(8))]
+    table = read("x,y\n" + "".join(f"{cell},{'ab'[i % 2]}\n" for i, cell in enumerate(cells)))
+    assert table.features["x"].tolist()[:3] == [0.3, 90, 0.5]
 
 
 def test_a_few_bands_are_categories():

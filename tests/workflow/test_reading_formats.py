@@ -10,6 +10,7 @@ import pandas as pd
 import pytest
 
 from benches.tables import DATA
+from pnn_fast.columns import ColumnSpec
 from pnn_fast.workflow.errors import UserError
 from pnn_fast.workflow.reading import ReadOptions, Upload, open_table, read_table
 
@@ -131,9 +132,12 @@ def test_every_way_of_saving_streams_the_same_cases(way):
     (batch,) = file.batches(schema.features, schema.numeric)
     assert not batch.faults
     for name in schema.numeric:
-        np.testing.assert_array_equal(batch.numbers(name)[0], LAB[name])
+        np.testing.assert_array_equal(batch.codes(ColumnSpec(name)), LAB[name])
     towns = np.array(["Köln", "Lyon", "Zürich"])
-    assert towns[batch.codes("Town", towns.tolist())].tolist() == LAB.Town.tolist()
+    assert (
+        towns[batch.codes(ColumnSpec("Town", "category", tuple(towns))).astype(int)].tolist()
+        == LAB.Town.tolist()
+    )
 
 
 @pytest.mark.parametrize("above", ["", "Week 19\n\n", "# by day, and by night\n", "Week 19,,,,\n"])

@@ -12,17 +12,17 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from pnn_fast.columns import ColumnSpec
 from pnn_fast.workflow.errors import UserError
 from pnn_fast.workflow.reading import (
     ReadOptions,
     Schema,
     Upload,
     delimited,
-    match_categories,
     open_table,
-    parse_numbers,
 )
 
+MASS = ColumnSpec("mass")
 NAMED = Schema(("id", "mass", "kind", "y"), ("mass", "kind"), ("mass",), "y", header=True)
 UNNAMED = Schema(
     ("column_1", "column_2", "column_3", "column_4"),
@@ -102,9 +102,9 @@ def test_ragged_rows_and_bad_cells_keep_their_place():
     (batch,) = opened(text, NAMED).batches(NAMED.features, NAMED.numeric)
     assert batch.rows.tolist() == [3, 4, 6, 7, 8, 9]
     assert batch.faults == {1: "it has 2 cells for 4 columns", 2: "it has 5 cells for 4 columns"}
-    assert np.flatnonzero(batch.numbers("mass")[1]).tolist() == [3, 4]
+    assert np.flatnonzero(np.isinf(batch.codes(MASS))).tolist() == [3, 4]
     assert batch.where(3, "mass") == 'new.csv, row 7, column "mass"'
-    assert batch.not_numbers([3], "mass") == ['"heavy" is not a number']
+    assert batch.why_bad([3], MASS) == ['"heavy" is not a number']
 
 
 def test_a_row_with_only_its_id_is_still_a_row():
@@ -114,7 +114,7 @@ def test_a_row_with_only_its_id_is_still_a_row():
 
 def test_a_first_case_that_is_all_words_is_not_taken_for_units():
     (batch,) = opened("mass,kind\npending,c\n1,a\n2,a\n3,a\n4,a\n", NAMED).batches()
-    assert batch.numbers("mass")[1].tolist() == [True, False, False, False, False]
+    assert np.isinf(batch.codes(MASS)).tolist() == [True, False, False, False, False]
 
 
 @pytest.mark.parametrize(
@@ -134,8 +134,8 @@ def test_a_first_case_that_is_all_words_is_not_taken_for_units():
 def test_one_new_case_is_read_by_the_hints(text, schema):
     (batch,) = opened(text, schema).batches()
     mass, kind = schema.features
-    assert batch.numbers(mass)[0].tolist() == [2.5]
-    assert batch.codes(kind, ["blue", "red"]).tolist() == [1]
+    assert batch.codes(ColumnSpec(mass)).tolist() == [2.5]
+    assert batch.codes(ColumnSpec(kind, "category", ("blue", "red"))).tolist() == [1]
 
 
 def test_a_few_rows_of_words_are_all_cases_if_training_had_no_header():
@@ -163,70 +163,6 @@ def test_parquet_rows_are_numbered_across_pieces(tmp_path):
     assert [batch.progress for batch in batches] == [0.5, 1.0]
     for batch in batches:
         np.testing.assert_array_equal(batch.rows, batch.cells["n"])
-
-
-@pytest.mark.parametrize(
-    ("text", "decimal", "value"),
-    [
-        (" 1.5e3\xa0", ".", 1500),
-        ("+.5", ".", 0.5),
-        ("1,234,567.5", ".", 1234567.5),
-        ("1'234.5", ".", 1234.5),
-        ("-1.234,5", ",", -1234.5),
-        ("1\N{NARROW NO-BREAK SPACE}234,5 €", ",", 1234.5),
-        ("\N{MINUS SIGN}2", ".", -2),
-        ("-$1,200", ".", -1200),
-        ("12.3 %", ".", 0.123),
-        *[(gap, ".", np.nan) for gap in ("", " ? ", "N/A", "nan", "None", "-", "#DIV/0!")],
-    ],
-)
-def test_numbers_are_read_as_people_write_them(text, decimal, value):
-    values, bad = parse_numbers(pa.array([text, "word", None]), decimal)
-    np.testing.assert_array_equal(values, [value, np.nan, np.nan])
-    assert bad.tolist() == [False, True, False]
-
-
-@pytest.mark.parametrize("decimal", ".,")
-@pytest.mark.parametrize(
-    "text",
-    [
-        *("01.02.2024", "1.2.24", "2024-01-02", "1/2", "1-Mar", "12:30", "1 2", "10²", "<5"),
-        *("(3)", "inf", "1e999", "0x1F", "1_000", "1,23.4", "5 mg", "1\x015"),
-    ],
-)
-def test_what_is_not_a_number_never_becomes_one(text, decimal):
-    assert parse_numbers(pa.array([text]), decimal)[1].all()
-
-
-def test_a_number_can_be_named_as_a_gap_in_any_format():
-    for cells in pa.array(["-999", "-999.0", "1"]), pa.array([-999.0, -999.0, 1.0]):
-        np.testing.assert_array_equal(parse_numbers(cells, na=["-999"])[0], [np.nan, np.nan, 1])
-
-
-def test_infinity_can_be_named_as_a_gap_in_any_format():
-    for cells in pa.array(["Inf", "1"]), pa.array([np.inf, 1.0]):
-        assert not parse_numbers(cells, na=["inf"])[1].any()
-
-
-def test_categories_forgive_spaces_and_case_unless_case_tells_them_apart():
-    cells = pa.array([" red ", "RED", "Aa", "aa", "2.0", "?", "new", None])
-    assert match_categories(cells, ["AA", "Aa", "Red", "2"]).tolist() == [
-        2,
-        2,
-        1,
-        -1,
-        3,
-        -1,
-        -1,
-        -1,
-    ]
-
-
-def test_codes_are_matched_after_another_program_has_saved_them():
-    cells = pa.array(["1", "2.5", "10", "100", "0"])
-    assert match_categories(cells, ["01", "02.50", "10"]).tolist() == [0, 1, 2, -1, -1]
-    assert match_categories(cells, ["False", "True"]).tolist() == [1, -1, -1, -1, 0]
-    assert match_categories(cells, ["01", "001"]).tolist() == [-1] * 5
 
 
 def test_a_header_may_run_over_several_lines():

@@ -8,9 +8,9 @@ import streamlit as st
 
 from pnn_fast.app.display import bars, grid, inert, mistakes_shown, say
 from pnn_fast.app.session import key
+from pnn_fast.wording import listed, quoted
 from pnn_fast.workflow import TableModel, UserError
 from pnn_fast.workflow.reading.numbers import with_decimal_point
-from pnn_fast.workflow.reading.text import listed, quoted
 from pnn_fast.workflow.scoring.scorer import UNUSUAL
 
 _MAX_FIELDS = 200

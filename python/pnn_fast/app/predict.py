@@ -16,9 +16,9 @@ from pnn_fast import load_model
 from pnn_fast.app import case, example, layout
 from pnn_fast.app.display import download, mistakes_shown, progress_bar, say
 from pnn_fast.app.session import key, remembered, upload_of
+from pnn_fast.wording import counted, quoted
 from pnn_fast.workflow import ReadOptions, TableModel, Upload, score_files
 from pnn_fast.workflow.progress import Progress, silent
-from pnn_fast.workflow.reading.text import counted, quoted
 from pnn_fast.workflow.reporting import notices
 from pnn_fast.workflow.scoring.files import Summary
 from pnn_fast.workflow.scoring.plain import names_its_columns, scorer_of

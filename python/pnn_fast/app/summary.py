@@ -7,9 +7,9 @@ from pnn_fast.app.display import download, say
 from pnn_fast.app.outcome import MODEL_FILE, Outcome
 from pnn_fast.app.session import Request, key, request
 from pnn_fast.schemes import HYBRID_MENUS, SCHEMES
+from pnn_fast.wording import quoted
 from pnn_fast.workflow import Plan, Table
 from pnn_fast.workflow.evaluation.trials import BASELINE
-from pnn_fast.workflow.reading.text import quoted
 from pnn_fast.workflow.reporting import notices, wording
 
 

@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Any
 import pandas as pd
 
 from pnn_fast.cli.terminal import say, show, show_json
+from pnn_fast.wording import counted
 from pnn_fast.workflow.reading import Table
-from pnn_fast.workflow.reading.text import counted
 from pnn_fast.workflow.reporting import notices
 
 if TYPE_CHECKING:

@@ -117,7 +117,8 @@ def _text_numbers(text: nw.Series[Any], form: Form, notation: Notation) -> Float
     plain = dotted.str.contains(PLAIN_NUMBER).fill_null(False).cast(nw.Boolean)
     values, marks = np.empty(len(text)), plain.to_numpy()
     values[marks] = dotted.filter(plain).cast(nw.Float64).to_numpy()
-    values[~marks] = _distinct_numbers(text.filter(~plain), form, notation)
+    if not marks.all():
+        values[~marks] = _distinct_numbers(text.filter(~plain), form, notation)
     return values
 
 

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from pnn_fast.columns.cells import Cells, is_categorical, is_text, numbers_of, texts_of
 from pnn_fast.columns.notation import BOUND_SIGNS, USUAL, Form, Notation, form_of
-from pnn_fast.columns.spec import ColumnSpec
+from pnn_fast.columns.spec import ColumnSpec, Kind
 from pnn_fast.columns.spelling import spelled, tidy
 from pnn_fast.functions.checks import Codes, Floats
 
@@ -27,9 +27,27 @@ class Survey:
         self.cells, self.notation = cells, notation
 
     @cached_property
+    def typed_form(self) -> Form | None:
+        """The form of cells that are numbers, booleans or times by their type, and not text."""
+        return None if is_text(self.cells) or is_categorical(self.cells) else _form(self.cells)
+
+    @cached_property
+    def form(self) -> Form:
+        """What its numbers stand for. Text is dates or durations if every cell is one."""
+        if self.typed_form or np.isfinite(self._plain).any() or np.isnan(self._plain).all():
+            return self.typed_form or "plain"
+        for form in ("date", "duration"):
+            parts = self.cells[:_SAMPLE], self.cells
+            if not any(np.isinf(numbers_of(part, form, self.notation)).any() for part in parts):
+                # A few texts like 1:10 and 1:20 may as well be ratios.
+                return form if form == "date" or len(self.words()[0]) > _FEW else "plain"
+        return "plain"
+
+    @cached_property
     def values(self) -> Floats:
-        """Each cell as a plain number, with NaN for a gap and infinity for a word."""
-        return numbers_of(self.cells, "plain", self.notation)
+        """Each cell as a number, with NaN for a gap and infinity for a word."""
+        is_written = self.form != "plain" and not self.typed_form
+        return numbers_of(self.cells, self.form, self.notation) if is_written else self._plain
 
     @cached_property
     def is_word(self) -> NDArray[np.bool_]:
@@ -65,9 +83,11 @@ class Survey:
         n_numbers, n_words = len(self.numbers), int(self.is_word.sum())
         if n_numbers == 0:
             return False
-        if self.is_varied:
+        if self.is_varied or self.form != "plain":
             return n_words <= 3 * n_numbers or len(self._distinct(self.is_word)) <= 3
-        has_bands = any(text.startswith(BOUND_SIGNS) for text in self._texts[0])
+        has_bands = not self.typed_form and any(
+            text.startswith(BOUND_SIGNS) for text in self._texts[0]
+        )
         if len(self.distinct_numbers) <= _FEW_BANDS:
             return not has_bands and n_words <= min(2, n_numbers // 3)
         return n_words <= max(2, n_numbers // 20)
@@ -75,22 +95,16 @@ class Survey:
     @cached_property
     def is_padded(self) -> bool:
         """Whether it is codes such as 01, whose zeros no quantity would have."""
-        if not (is_text(self.cells) or self.cells.dtype in (nw.Object, object)):
-            return False
-        if not len(self.numbers) or not self.is_whole or self.distinct_numbers[0] < 0:
+        if (
+            self.typed_form
+            or not len(self.numbers)
+            or not self.is_whole
+            or self.distinct_numbers[0] < 0
+        ):
             return False
         # Padding shows on the smallest number, so the other cells need not be spelled out.
         smallest = self._distinct(self.values == self.distinct_numbers[0])
         return all(_PADDED.fullmatch(text.strip()) for text in smallest)
-
-    @cached_property
-    def written_form(self) -> Form:
-        """Whether all its cells are dates, or all durations, written as text."""
-        for form in ("date", "duration") if self.is_word.any() and not len(self.numbers) else ():
-            parts = self.cells[:_SAMPLE], self.cells
-            if not any(np.isinf(numbers_of(part, form, self.notation)).any() for part in parts):
-                return form
-        return "plain"
 
     def words(self, gaps: frozenset[str] = frozenset({""})) -> tuple[list[str], Codes]:
         """Its distinct tidied texts that are not `gaps`, and each cell's index among them or -1."""
@@ -103,6 +117,10 @@ class Survey:
             for text, is_used in zip(texts, used.tolist(), strict=True)
         ]
         return list(index), np.array(places, np.intp)[codes]
+
+    @cached_property
+    def _plain(self) -> Floats:
+        return numbers_of(self.cells, "plain", self.notation)
 
     @cached_property
     def _texts(self) -> tuple[list[str], Codes]:
@@ -124,15 +142,19 @@ def infer_spec(name: str, cells: Cells) -> ColumnSpec:
     'number'
     """
     survey = Survey(cells)
-    if not is_categorical(cells) and (form := _typed_form(cells)):
-        return ColumnSpec(name, "ignored" if np.isnan(survey.values).all() else "number", (), form)
+    if survey.typed_form:
+        kind: Kind = "ignored" if np.isnan(survey.values).all() else "number"
+        return ColumnSpec(name, kind, (), survey.form)
     texts, codes = survey.words()
     n_present = np.count_nonzero(codes >= 0)
-    if len(texts) > _FEW and not is_categorical(cells):
-        if survey.is_numeric and not survey.is_padded:
-            return ColumnSpec(name, "number-or-word" if survey.is_word.any() else "number")
-        if survey.written_form != "plain":
-            return ColumnSpec(name, "number", (), survey.written_form)
+    if (
+        len(texts) > _FEW
+        and not is_categorical(cells)
+        and survey.is_numeric
+        and not survey.is_padded
+    ):
+        kind = "number-or-word" if survey.is_word.any() else "number"
+        return ColumnSpec(name, kind, (), survey.form)
     # A declared category is believed, unless no two rows share one.
     most = n_present - 1 if is_categorical(cells) else n_present / 2
     if not texts or len(texts) > max(_FEW, most):
@@ -140,10 +162,7 @@ def infer_spec(name: str, cells: Cells) -> ColumnSpec:
     return ColumnSpec(name, "category", tuple(sorted(texts)))
 
 
-def _typed_form(cells: Cells) -> Form | None:
-    """The form of a column whose cells are numbers, booleans or times by type, and not text."""
-    if is_text(cells):
-        return None
+def _form(cells: Cells) -> Form | None:
     if isinstance(cells, nw.Series) and cells.dtype != nw.Object:
         cells = cells.drop_nulls()[:1].to_numpy()
     array = cells.to_numpy() if isinstance(cells, nw.Series) else cells

@@ -7,8 +7,16 @@ from typing import Literal
 
 from pnn_fast.columns.notation import Form
 from pnn_fast.columns.spelling import TEXT_GAPS, look_alikes, resaved, tidy
+from pnn_fast.wording import quoted
 
 Kind = Literal["number", "number-or-word", "category", "ignored"]
+
+_WANTED = {
+    "plain": "a number",
+    "boolean": "true or false",
+    "date": "a date like 2024-12-31",
+    "duration": "a duration like 1:30:00",
+}
 
 
 @dataclass(frozen=True)
@@ -44,6 +52,10 @@ class ColumnSpec:
         if found is None and text.lower() not in TEXT_GAPS:
             found = self._look_alikes.get(resaved(text))
         return nan if found is None or found < 0 else found
+
+    def refusal(self, text: str) -> str:
+        """Why a bad cell is one."""
+        return f"{quoted(text)} is not {_WANTED[self.form]}"
 
     @cached_property
     def _positions(self) -> dict[str, int]:

@@ -99,11 +99,9 @@ def _codes(estimator: BaseEstimator, X: Any, specs: tuple[ColumnSpec, ...]) -> F
     if (bad := np.isinf(coded)).any():
         row, column = map(int, np.unravel_index(bad.argmax(), bad.shape))
         cell = columns_of(table)[column][row]
-        found = "infinity" if isinstance(cell, float | np.floating) else quoted(spelled(cell))
-        raise ValueError(
-            f"X has {found} in column {specs[column].name!r}, row {row}, which must hold "
-            f"{'finite number' if specs[column].form == 'plain' else specs[column].form}s or gaps."
-        )
+        is_float = isinstance(cell, float | np.floating)
+        reason = "infinity is no value" if is_float else specs[column].refusal(spelled(cell))
+        raise ValueError(f"X, row {row}, column {quoted(specs[column].name)}: {reason}.")
     return coded
 
 

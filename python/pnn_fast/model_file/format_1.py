@@ -83,3 +83,9 @@ def _column_scaler(old: Record) -> Record:
 def _grnn(old: Record) -> Record:
     old.fields.setdefault("target_units_", None)
     return old
+
+
+@migrates("schema")
+def _schema(old: Record) -> Record:
+    old.fields["forms"] = {}
+    return old

@@ -168,7 +168,7 @@ STEPS = {
     ),
     "schema": Step(
         "pnn_fast.workflow.reading.options:Schema",
-        "columns features numeric target header classes na units",
+        "columns features numeric target header classes na units forms",
     ),
     "thresholds": Step("pnn_fast.workflow.evaluation.decisions:Thresholds", "good pass_above"),
 }

@@ -11,10 +11,10 @@ from numpy.typing import NDArray
 
 from pnn_fast.estimators.folds import Folds, deal_folds
 from pnn_fast.functions.checks import Codes
+from pnn_fast.wording import quoted
 from pnn_fast.workflow.errors import UserError
 from pnn_fast.workflow.evaluation.plan import Plan
 from pnn_fast.workflow.reading import Table
-from pnn_fast.workflow.reading.text import quoted
 
 ENOUGH_ROWS = 20_000
 """This many held-out rows give an accuracy to within 0.7 points, so further folds are skipped."""

@@ -11,7 +11,7 @@ from pnn_fast.workflow.reading.numbers import parse_numbers
 from pnn_fast.workflow.reading.options import ReadOptions, Schema, Source, Upload
 from pnn_fast.workflow.reading.pieces import Piece
 from pnn_fast.workflow.reading.table import Table, read_table
-from pnn_fast.workflow.reading.text import find_column, match_categories, to_text
+from pnn_fast.workflow.reading.text import find_column, to_text
 
 __all__ = [
     "SUFFIXES",
@@ -25,7 +25,6 @@ __all__ = [
     "TableFile",
     "Upload",
     "find_column",
-    "match_categories",
     "open_table",
     "parse_numbers",
     "read_table",

@@ -6,9 +6,12 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 import pyarrow as pa
 
+from pnn_fast.columns import ColumnSpec, Notation, code_cells
+from pnn_fast.columns.cells import cells_of
+from pnn_fast.wording import quoted
 from pnn_fast.workflow.reading.layout import Layout
-from pnn_fast.workflow.reading.numbers import OTHER_MARK, parse_numbers
-from pnn_fast.workflow.reading.text import match_categories, quoted, to_text
+from pnn_fast.workflow.reading.numbers import OTHER_MARK
+from pnn_fast.workflow.reading.text import to_text
 
 
 @dataclass(frozen=True)
@@ -54,20 +57,19 @@ class Batch:
         row = f"{self.layout.file}, row {self.rows[index]}"
         return row if column is None else f"{row}, column {quoted(column)}"
 
-    def numbers(self, column: str) -> tuple[np.ndarray, np.ndarray]:
-        """A column's values and its bad cells, as from `parse_numbers`."""
-        return parse_numbers(self.cells[column], self.layout.decimals[column], self.layout.na)
+    def notation(self, column: str) -> Notation:
+        return Notation(self.layout.decimals[column], self.layout.na)
 
-    def codes(self, column: str, categories: Sequence[str]) -> np.ndarray:
-        """Each cell's index in `categories`, as from `match_categories`."""
-        return match_categories(self.cells[column], categories, self.layout.na)
+    def codes(self, spec: ColumnSpec) -> np.ndarray:
+        """`code_cells` for the column that `spec` names."""
+        return code_cells(cells_of(self.cells[spec.name]), spec, self.notation(spec.name))
 
-    def not_numbers(self, indices: Sequence[int], column: str) -> list[str]:
-        """Why `numbers` found each of these cells bad."""
-        cells, mark = to_text(self.cells[column].take(indices)), self.layout.decimals[column]
+    def why_bad(self, indices: Sequence[int], spec: ColumnSpec) -> list[str]:
+        """Why `codes` found each of these cells bad."""
+        mark = self.layout.decimals[spec.name]
+        other = Notation(OTHER_MARK[mark])
         hint = f" when the decimal mark is {quoted(mark)} (see --decimal)"
-        either_way = parse_numbers(cells, OTHER_MARK[mark])[1]
         return [
-            f"{quoted(text)} is not a number{'' if hopeless else hint}"
-            for text, hopeless in zip(cells.to_pylist(), either_way, strict=True)
+            spec.refusal(text) + (hint if np.isfinite(other.number(text)) else "")
+            for text in to_text(self.cells[spec.name].take(indices)).to_pylist()
         ]

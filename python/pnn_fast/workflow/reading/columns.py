@@ -1,4 +1,4 @@
-"""What a column holds: numbers, categories, or something that no model should learn from."""
+"""A column of a file: its slips, and the signs that no model should learn from it."""
 
 import re
 from collections import defaultdict
@@ -7,24 +7,18 @@ from functools import cached_property
 import numpy as np
 import pyarrow as pa
 
+from pnn_fast.columns import ColumnSpec
+from pnn_fast.columns.cells import cells_of
+from pnn_fast.columns.inference import Survey
+from pnn_fast.columns.notation import Form
+from pnn_fast.columns.spelling import TEXT_GAPS, fold, gap_words, tidy
+from pnn_fast.wording import counted, listed, quoted
 from pnn_fast.workflow.errors import UserError
+from pnn_fast.workflow.reading import limits
 from pnn_fast.workflow.reading.batch import Batch
 from pnn_fast.workflow.reading.layout import unnamed
-from pnn_fast.workflow.reading.numbers import OTHER_MARK, parse_numbers
-from pnn_fast.workflow.reading.text import (
-    TEXT_GAPS,
-    counted,
-    fold,
-    gap_words,
-    holding,
-    is_plain,
-    is_text,
-    listed,
-    quoted,
-    spellings,
-    tidy,
-    to_text,
-)
+from pnn_fast.workflow.reading.numbers import OTHER_MARK
+from pnn_fast.workflow.reading.text import holding, is_plain, is_text, to_text
 
 _SUBJECTS = "patient|subject|participant|person|donor|animal|mouse|customer|user"
 _BATCHES = "batch|lot|heat|melt|wafer|plate|run|session|site|cent(er|re)|hospital"
@@ -50,7 +44,6 @@ _DATE = re.compile(
 )
 _WITH_UNIT = re.compile(r"[-+<>~]? ?\d+([.,]\d+ ?| |(?=[°a-zµ]{2}))[^\d\s.,][^\s]{0,9}")
 _NEGATIVE = re.compile(r"\W?\(\W?\d[\d., ]*\W?\)|\W?\d[\d., ]*-")  # as accountants write them
-_BOUND = re.compile(r"[<>≤≥]=? ?-?[\d.,]+")
 _ENOUGH = 200  # distinct texts, to judge what a column's look like
 
 
@@ -59,73 +52,31 @@ def _words(name: str) -> str:
     return " ".join(re.findall(r"[^\W_]+|#", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name))).lower()
 
 
-class Column:
-    """One column of a whole table. Each view of it is worked out when first needed."""
+class FileColumn(Survey):
+    """One column of a whole table, with its place in the file."""
 
     def __init__(self, batch: Batch, name: str, position: int) -> None:
         self.batch, self.name, self.position = batch, name, position
         self.has_name = name != unnamed(position)
         self.is_plain = is_plain(batch.cells[name].type)
         self.place = f"{batch.layout.file}, column {quoted(name)}"
+        cells = batch.cells[name]
+        if pa.types.is_boolean(cells.type) or not self.is_plain:  # words, as in any other format
+            cells = pa.chunked_array([self.text])
+        super().__init__(cells_of(cells), batch.notation(name))
 
     @cached_property
     def text(self) -> pa.Array:
         return to_text(self.batch.cells[self.name])
 
-    @cached_property
-    def _parsed(self) -> tuple[np.ndarray, np.ndarray]:
-        if pa.types.is_boolean(self.batch.cells[self.name].type):  # words, as in any other format
-            return parse_numbers(self.text)
-        return self.batch.numbers(self.name)
-
-    @cached_property
-    def _numbers(self) -> np.ndarray:
-        values, _ = self._parsed
-        return values[~np.isnan(values)]
-
-    @cached_property
-    def distinct_numbers(self) -> np.ndarray:
-        return np.unique(self._numbers)
-
-    @cached_property
-    def is_whole(self) -> bool:
-        return bool((self._numbers == np.rint(self._numbers)).all())
-
     @property
-    def _is_varied(self) -> bool:
-        """Whether it has too many distinct numbers for them to be codes."""
-        return len(self.distinct_numbers) > (12 if self.is_whole else 5)
-
-    @cached_property
-    def is_numeric(self) -> bool:
-        """Whether it is meant to hold numbers, so that a word in it is a slip.
-
-        A few codes beside a common word (2, 3, 4, "more") are categories.
-        """
-        n_numbers, n_words = len(self._numbers), int(self._parsed[1].sum())
-        if n_words == 0 or n_numbers == 0:
-            return n_numbers > 0
-        if self._is_varied:
-            return n_words <= 3 * n_numbers or len(self.text.filter(self._parsed[1]).unique()) <= 3
-        if len(self.distinct_numbers) <= 5:
-            return n_words <= min(2, n_numbers // 3)
-        return n_words <= max(2, n_numbers // 20)
-
-    @cached_property
-    def _spellings(self) -> tuple[list[str], np.ndarray]:
-        return spellings(self.text)
+    def holds_quantities(self) -> bool:
+        """Whether it is numbers, and not codes such as 01 that repeat as categories do."""
+        most_codes = min(len(self.numbers) // 2, limits.CATEGORIES.most)
+        return self.is_numeric and (len(self.distinct_numbers) > most_codes or not self.is_padded)
 
     def words(self, gaps: frozenset[str] = TEXT_GAPS) -> tuple[list[str], np.ndarray]:
-        """Its distinct texts that are not gaps, and each cell's index among them or -1."""
-        texts, codes = self._spellings
-        gaps = gap_words(gaps, self.batch.layout.na)
-        kept = np.array([text.lower() not in gaps for text in texts])
-        renumbered = np.where(kept, np.cumsum(kept) - 1, -1)
-        return [text for text, keep in zip(texts, kept, strict=True) if keep], renumbered[codes]
-
-    @cached_property
-    def is_empty(self) -> bool:
-        return not len(self._numbers) and not self._parsed[1].any()
+        return super().words(gap_words(gaps, self.batch.layout.na))
 
     @property
     def is_margin(self) -> bool:
@@ -139,12 +90,13 @@ class Column:
         first_unnamed = self.position == 0 and self.batch.layout.header and not self.has_name
         return first_unnamed or self.name.startswith("__index_level_")
 
-    def values(self, advice: str) -> np.ndarray:
-        """The column as numbers. A bad cell is an error, which ends with `advice`."""
-        values, bad = self._parsed
-        if bad.any():
-            raise self.bad_cell(advice)
-        if is_text(self.batch.cells[self.name].type):
+    def checked_numbers(self, advice: str, form: Form | None = None) -> np.ndarray:
+        """The column as numbers, in its own form or another. An error ends with `advice`."""
+        spec = ColumnSpec(self.name, form=form or self.form)
+        values = self.values if spec.form == self.form else self.batch.codes(spec)
+        if (bad := np.isinf(values)).any():
+            raise self.bad_cell(advice, bad, spec.form)
+        if is_text(self.batch.cells[self.name].type) and spec.form == "plain":
             self._check_marks(abs(values))
         return values
 
@@ -170,11 +122,10 @@ class Column:
                 "Write it with their decimal mark, or with no thousands mark."
             )
 
-    def bad_cell(self, advice: str) -> UserError:
-        """The error that names its first cell that is not a number."""
-        bad = self._parsed[1]
+    def bad_cell(self, advice: str, bad: np.ndarray, form: Form = "plain") -> UserError:
+        """The error that names the first of its `bad` cells."""
         first, others = int(bad.argmax()), int(bad.sum()) - 1
-        (reason,) = self.batch.not_numbers([first], self.name)
+        (reason,) = self.batch.why_bad([first], ColumnSpec(self.name, form=form))
         more = f", like {counted(others, 'more cell')}" if others else ""
         return UserError(
             f"{self.batch.where(first, self.name)}: {reason}{more}.\n"
@@ -195,11 +146,13 @@ class Column:
         """Why it looks like a name or a number for each row, if it does."""
         if self.is_index:
             return "row names"
+        if self.form != "plain":
+            return None
         name = _words(self.name)
         if self.is_numeric:
             if not self.is_whole:  # The ID of a pipe is its inner diameter.
                 return "an ID, by its name" if _NAMES_A_CASE.fullmatch(name) else None
-            count, distinct = len(self._numbers), len(self.distinct_numbers)
+            count, distinct = len(self.numbers), len(self.distinct_numbers)
         else:
             texts, codes = self.words()
             count, distinct = int((codes >= 0).sum()), len(texts)
@@ -215,22 +168,26 @@ class Column:
             return "a row counter"
         # Measurements seldom have so many digits, least of all in the first column.
         digits = 12 if self.position else 7 if self.has_name else 6
-        if 5 * distinct > 4 * count and np.quantile(self._numbers, 0.1) >= 10 ** (digits - 1):
+        if 5 * distinct > 4 * count and np.quantile(self.numbers, 0.1) >= 10 ** (digits - 1):
             return "an ID, by its long numbers that seldom repeat"
         return None
 
     def _is_counter(self) -> bool:
         """Whether it counts the rows, even if they have since been sorted or some deleted."""
-        count, distinct = len(self._numbers), self.distinct_numbers
+        count, distinct = len(self.numbers), self.distinct_numbers
         if len(distinct) < count or count < 5:
             return False
-        in_order = (np.diff(self._numbers) > 0).all()
+        in_order = (np.diff(self.numbers) > 0).all()
         consecutive = np.mean(np.diff(distinct) == 1)
         return consecutive >= 0.7 if in_order else count >= 10 and consecutive >= 0.95
 
     def holds_dates(self) -> bool:
+        if self.form == "date" or pa.types.is_duration(self.batch.cells[self.name].type):
+            return self.form == "date"
+        if self.form == "duration":  # A time of day is written as a duration is.
+            return self._share_like(_DATE) > 0.7
         if self.is_numeric:
-            low, high = self._numbers.min(), self._numbers.max()
+            low, high = self.numbers.min(), self.numbers.max()
             if low > 10_000 and _NAMES_A_DATE.fullmatch(_words(self.name)):
                 return True  # a spreadsheet's count of days, or a clock's of seconds
             if not 19_000_000 < low <= high < 21_000_000:
@@ -238,12 +195,11 @@ class Column:
         return self._share_like(_DATE) > (0.95 if self.is_numeric else 0.7)
 
     def hides_numbers(self) -> bool:
-        """Whether its words, however many, are numbers in a form not read: (3), 3- or <0.5."""
+        """Whether its words, however many, are numbers in a form not read: (3) or 3-."""
         if self.is_numeric:
             return False
-        words = self.text.filter(self._parsed[1]).unique()[:_ENOUGH].to_pylist()
-        forms = [_NEGATIVE, _BOUND] if self._is_varied or len(words) > 12 else [_NEGATIVE]
-        found = sum(any(form.fullmatch(tidy(word[:60])) for form in forms) for word in words)
+        words = self.text.filter(self.is_word).unique()[:_ENOUGH].to_pylist()
+        found = sum(bool(_NEGATIVE.fullmatch(tidy(word[:60]))) for word in words)
         return found > 0.7 * len(words)
 
     def holds_units(self) -> bool:

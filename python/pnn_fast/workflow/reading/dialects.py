@@ -10,10 +10,10 @@ from typing import Any
 
 import numpy as np
 
+from pnn_fast.wording import quoted
 from pnn_fast.workflow.errors import UserError
 from pnn_fast.workflow.reading import limits
 from pnn_fast.workflow.reading.options import ReadOptions
-from pnn_fast.workflow.reading.text import quoted
 
 # What Windows and spreadsheets write. A longer list only adds wrong guesses.
 _ENCODINGS = [

@@ -3,6 +3,8 @@
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
 
+from pnn_fast.columns.spelling import match_spellings
+from pnn_fast.wording import counted, listed, quoted, suggestion
 from pnn_fast.workflow.errors import UserError
 from pnn_fast.workflow.reading.batch import Batch
 from pnn_fast.workflow.reading.delimited import open_text
@@ -12,7 +14,6 @@ from pnn_fast.workflow.reading.options import ReadOptions, Schema, Source
 from pnn_fast.workflow.reading.parquet import open_parquet
 from pnn_fast.workflow.reading.pieces import Piece
 from pnn_fast.workflow.reading.sources import Opened, blaming, name_of, open_bytes
-from pnn_fast.workflow.reading.text import counted, listed, match_spellings, quoted, suggestion
 from pnn_fast.workflow.reading.workbooks import open_workbook
 
 # For choosing among the files in a folder or a dialog. A file's format is told by its first bytes.
@@ -75,10 +76,11 @@ def open_table(
 
     Examples
     --------
+    >>> from pnn_fast.columns import ColumnSpec
     >>> from pnn_fast.workflow.reading import Upload
     >>> file = open_table(Upload("new.csv", b"Lot 4\\n\\nid;mass\\n007;1,5\\n008;2,25\\n"))
     >>> (batch,) = file.batches()
-    >>> batch.cells["id"].to_pylist(), batch.numbers("mass")[0], batch.rows
+    >>> batch.cells["id"].to_pylist(), batch.codes(ColumnSpec("mass")), batch.rows
     (['007', '008'], array([1.5 , 2.25]), array([4, 5]))
     """
     options = options or ReadOptions()

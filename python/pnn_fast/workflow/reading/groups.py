@@ -7,9 +7,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from pnn_fast.columns.spelling import LABEL_GAPS, fold
+from pnn_fast.wording import quoted
 from pnn_fast.workflow.errors import UserError
-from pnn_fast.workflow.reading.columns import Column
-from pnn_fast.workflow.reading.text import LABEL_GAPS, fold, quoted
+from pnn_fast.workflow.reading.columns import FileColumn
 
 _STEM = r"^(.+)[-_./ ][^-_./ ]+$"  # all but the last part of an ID such as S01_3
 
@@ -38,7 +39,7 @@ class Key:
         return f"{self.finding} until you pass {option}."
 
 
-def read_groups(column: Column, pattern: str | None) -> np.ndarray:
+def read_groups(column: FileColumn, pattern: str | None) -> np.ndarray:
     """Each row's group: its cell, or what the pattern's first brackets match in it."""
     texts, codes = column.words(LABEL_GAPS)
     if (codes < 0).any():
@@ -66,14 +67,16 @@ def _stems(texts: Iterable[str], pattern: str) -> list[str]:
     return [(match and match[min(regex.groups, 1)]) or "" for match in matches]
 
 
-def column_matching(pattern: str, ids: Sequence[Column]) -> Column:
+def column_matching(pattern: str, ids: Sequence[FileColumn]) -> FileColumn:
     """The ID column that a pattern given without --group is meant for."""
     if not ids:
         raise UserError("--group-pattern needs --group, to name the column that it applies to.")
     return next((column for column in ids if all(_stems(column.words()[0], pattern))), ids[0])
 
 
-def find_keys(ids: Iterable[Column], features: Iterable[Column], y: np.ndarray) -> list[Key]:
+def find_keys(
+    ids: Iterable[FileColumn], features: Iterable[FileColumn], y: np.ndarray
+) -> list[Key]:
     """The columns that look like groups. `y` holds each row's label or value."""
     _, labels = np.unique(y, return_inverse=True)
     keys = []

@@ -5,9 +5,9 @@ from collections import Counter
 
 import numpy as np
 
+from pnn_fast.columns.spelling import fold
 from pnn_fast.workflow.reading.options import Schema
 from pnn_fast.workflow.reading.sample import TOP, Sample
-from pnn_fast.workflow.reading.text import fold
 
 _UNIT = re.compile(
     r"[(\[].+[)\]]|.*[%°µμ²³$€£¥].*|\w+/\w.*|pp[mb]|rpm|psi|deg|min|sec|h|years?|days?"

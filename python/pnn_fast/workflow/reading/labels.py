@@ -6,19 +6,13 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
+from pnn_fast.columns.spelling import LABEL_GAPS, NUMBER_GAPS, TEXT_GAPS, match_spellings
+from pnn_fast.wording import listed, quoted
 from pnn_fast.workflow.errors import UserError
 from pnn_fast.workflow.reading import limits
-from pnn_fast.workflow.reading.columns import Column, merge_spellings
+from pnn_fast.workflow.reading.columns import FileColumn, merge_spellings
 from pnn_fast.workflow.reading.numbers import parse_numbers
 from pnn_fast.workflow.reading.options import ReadOptions, Schema, Task
-from pnn_fast.workflow.reading.text import (
-    LABEL_GAPS,
-    NUMBER_GAPS,
-    TEXT_GAPS,
-    listed,
-    match_spellings,
-    quoted,
-)
 
 _INTEGER = re.compile(r"0|-?[1-9][0-9]{0,17}")  # Not 007, which must come back as written.
 
@@ -30,7 +24,7 @@ class Labels(NamedTuple):
     notes: list[str]
 
 
-def read_labels(column: Column, options: ReadOptions, schema: Schema | None) -> Labels:
+def read_labels(column: FileColumn, options: ReadOptions, schema: Schema | None) -> Labels:
     notes = []
     task = options.task
     if schema:
@@ -39,14 +33,14 @@ def read_labels(column: Column, options: ReadOptions, schema: Schema | None) -> 
         task = _guess_task(column)
         advice = ", or pass --task classification"
         if column.hides_numbers():
-            raise column.bad_cell(advice)
+            raise column.bad_cell(advice, column.is_word)
         if column.is_numeric:
             meaning = "classes" if task == "classification" else "a quantity"
             notes.append(f"Took the numbers in {quoted(column.name)} as {meaning} (--task).")
-            column.values(advice)
+            column.checked_numbers(advice)
 
     if task == "regression":
-        values = column.values("")
+        values = column.checked_numbers("")
         present = ~np.isnan(values)
         y = values[present]
     else:
@@ -63,7 +57,7 @@ def read_labels(column: Column, options: ReadOptions, schema: Schema | None) -> 
     return Labels(task, y, present, notes)
 
 
-def _guess_task(column: Column) -> Task:
+def _guess_task(column: FileColumn) -> Task:
     """Numbers are classes if they are few and whole, or count up as codes do."""
     if not column.is_numeric:
         return "classification"
@@ -77,7 +71,7 @@ def _guess_task(column: Column) -> Task:
 
 
 def _classes(
-    column: Column, options: ReadOptions, schema: Schema | None, notes: list[str]
+    column: FileColumn, options: ReadOptions, schema: Schema | None, notes: list[str]
 ) -> tuple[np.ndarray, np.ndarray]:
     # Among numbers NA can only be a gap. Among words it may be North America.
     texts, codes = column.words(TEXT_GAPS)

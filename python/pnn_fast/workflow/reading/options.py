@@ -4,6 +4,8 @@ import os
 from dataclasses import dataclass, field
 from typing import Literal
 
+from pnn_fast.columns.notation import Form
+
 Task = Literal["classification", "regression"]
 
 
@@ -58,6 +60,7 @@ class Schema:
     classes: tuple[str, ...] = ()  # none, if the target is a quantity
     na: tuple[str, ...] = ()
     units: bool = False  # whether a row of units stood under the header
+    forms: dict[str, Form] = field(default_factory=dict)  # of the numbers that are not plain
 
     def order_of(self, n_columns: int) -> list[str]:
         """What so many unnamed columns must be: all, all but the target, or the features."""

@@ -9,6 +9,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from pnn_fast.wording import quoted
 from pnn_fast.workflow.errors import UserError
 from pnn_fast.workflow.reading import limits
 from pnn_fast.workflow.reading.batch import Batch
@@ -17,7 +18,7 @@ from pnn_fast.workflow.reading.options import ReadOptions, Schema, Source, Uploa
 from pnn_fast.workflow.reading.pieces import BATCH_CELLS
 from pnn_fast.workflow.reading.sample import SAMPLE_ROWS, Sample
 from pnn_fast.workflow.reading.sources import Opened, blaming, name_of
-from pnn_fast.workflow.reading.text import is_plain, is_text, quoted, to_text
+from pnn_fast.workflow.reading.text import is_plain, is_text, to_text
 
 _PIECE_ROWS = 50_000  # Small row groups are joined up to this.
 

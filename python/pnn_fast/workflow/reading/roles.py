@@ -2,12 +2,13 @@
 
 from dataclasses import dataclass, field
 
+from pnn_fast.wording import quoted
 from pnn_fast.workflow.errors import UserError
 from pnn_fast.workflow.reading.batch import Batch
-from pnn_fast.workflow.reading.columns import Column
+from pnn_fast.workflow.reading.columns import FileColumn
 from pnn_fast.workflow.reading.groups import column_matching
 from pnn_fast.workflow.reading.options import ReadOptions, Schema
-from pnn_fast.workflow.reading.text import find_column, quoted
+from pnn_fast.workflow.reading.text import find_column
 
 
 @dataclass
@@ -40,12 +41,12 @@ def _find(wanted: str, option: str, batch: Batch) -> str:
 
 def find_target(
     batch: Batch, options: ReadOptions, schema: Schema | None, notes: list[str]
-) -> Column:
+) -> FileColumn:
     """The column to predict. By default it is the last that no option gives another role."""
     names = batch.layout.columns
     if schema:
         name = _find(schema.target, "the column to predict", batch)
-        return Column(batch, name, names.index(name))
+        return FileColumn(batch, name, names.index(name))
     taken = {name: option for option, named in _named(options, batch).items() for name in named}
     taken = {name: option for name, option in taken.items() if option != "--categorical"}
     if options.target is not None:
@@ -53,7 +54,7 @@ def find_target(
         if name in taken:
             raise UserError(f"{quoted(name)} is named by both --target and {taken[name]}.")
     else:
-        columns = (Column(batch, name, index) for index, name in enumerate(names))
+        columns = (FileColumn(batch, name, index) for index, name in enumerate(names))
         plain = (column for column in columns if column.is_plain)
         free = [c.name for c in plain if not (c.name in taken or c.is_margin or c.is_index)]
         if not free:
@@ -61,11 +62,11 @@ def find_target(
         name = free[-1]
         which = "the last column" if name == names[-1] else "the last column with no other role"
         notes.append(f"Took {which}, {quoted(name)}, as the one to predict (--target).")
-    return Column(batch, name, names.index(name))
+    return FileColumn(batch, name, names.index(name))
 
 
 def assign_roles(
-    columns: dict[str, Column], target: str, options: ReadOptions, schema: Schema | None
+    columns: dict[str, FileColumn], target: str, options: ReadOptions, schema: Schema | None
 ) -> Roles:
     others = {name: column for name, column in columns.items() if name != target}
     if schema:
@@ -94,7 +95,7 @@ def assign_roles(
         elif column.holds_dates():
             roles.ignored[name] = "dates or times"
         elif column.hides_numbers():
-            raise column.bad_cell(", or see --categorical and --drop")
+            raise column.bad_cell(", or see --categorical and --drop", column.is_word)
         elif column.holds_units():
             raise UserError(
                 f"{column.place} has units in its cells, like {quoted(column.words()[0][0])}.\n"
@@ -106,7 +107,9 @@ def assign_roles(
         else:
             roles.features.append(name)
     roles.numeric = {
-        name for name in set(roles.features) - named["--categorical"] if columns[name].is_numeric
+        name
+        for name in set(roles.features) - named["--categorical"]
+        if columns[name].holds_quantities
     }
     if options.group_pattern is not None and not roles.group:
         ids = [columns[name] for name in roles.ids]

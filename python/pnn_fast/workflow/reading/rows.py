@@ -7,13 +7,16 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from pnn_fast.columns import ColumnSpec, code_cells
+from pnn_fast.columns.cells import cells_of
+from pnn_fast.columns.spelling import NUMBER_GAPS, fold
 from pnn_fast.workflow.errors import UserError
 from pnn_fast.workflow.reading import limits
 from pnn_fast.workflow.reading.batch import Batch
 from pnn_fast.workflow.reading.files import TableFile
 from pnn_fast.workflow.reading.layout import unnamed
 from pnn_fast.workflow.reading.pieces import END_ROWS
-from pnn_fast.workflow.reading.text import NUMBER_GAPS, fold, match_categories, to_text
+from pnn_fast.workflow.reading.text import to_text
 
 _ALSO_NAMES = {"min", "max", "sd", "std", "count"}  # One of these alone may well be a case.
 _SUMMARIES = {
@@ -86,7 +89,8 @@ def _headers(batch: Batch, columns: Sequence[str], known: Collection[str]) -> li
     indices = np.flatnonzero(pc.equal(text, word).fill_null(False).to_numpy())
     for name in names:
         if len(indices) and name.lower() not in NUMBER_GAPS:
-            indices = indices[match_categories(batch.cells[name].take(indices), [name]) == 0]
+            cells = cells_of(batch.cells[name].take(indices))
+            indices = indices[code_cells(cells, ColumnSpec(name, "category", (name,))) == 0]
     return indices.tolist()
 
 

@@ -6,11 +6,12 @@ from statistics import median_low
 import numpy as np
 import pyarrow as pa
 
+from pnn_fast.wording import quoted
 from pnn_fast.workflow.errors import UserError
 from pnn_fast.workflow.reading import limits
 from pnn_fast.workflow.reading.numbers import OTHER_MARK, parse_numbers
 from pnn_fast.workflow.reading.options import ReadOptions
-from pnn_fast.workflow.reading.text import holding, quoted
+from pnn_fast.workflow.reading.text import holding
 
 Row = tuple[int, list[str]]  # its number in the file, and its cells
 

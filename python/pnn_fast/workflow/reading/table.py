@@ -1,6 +1,7 @@
 """A table ready for training: each column with its role, and every guess written down."""
 
 from collections import Counter
+from collections.abc import Collection
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
@@ -9,24 +10,18 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
+from pnn_fast.columns.spelling import match_spellings
+from pnn_fast.wording import counted, listed, quoted, suggestion
 from pnn_fast.workflow.errors import UserError
 from pnn_fast.workflow.reading import limits
-from pnn_fast.workflow.reading.columns import Column, merge_spellings
+from pnn_fast.workflow.reading.columns import FileColumn, merge_spellings
 from pnn_fast.workflow.reading.files import open_table
 from pnn_fast.workflow.reading.groups import Key, find_keys, read_groups
 from pnn_fast.workflow.reading.labels import read_labels
 from pnn_fast.workflow.reading.options import ReadOptions, Schema, Source, Task
 from pnn_fast.workflow.reading.roles import assign_roles, find_target
 from pnn_fast.workflow.reading.rows import read_cases
-from pnn_fast.workflow.reading.text import (
-    counted,
-    listed,
-    match_spellings,
-    quoted,
-    rows_named,
-    suggestion,
-    to_text,
-)
+from pnn_fast.workflow.reading.text import rows_named, to_text
 
 
 @dataclass(frozen=True, eq=False)
@@ -96,6 +91,17 @@ class Table:
     def _as_text(self, names: list[str]) -> pd.DataFrame:
         frame = pa.table({name: to_text(self._cells[name]) for name in names}).to_pandas()
         return frame.reindex(self.features.index)
+
+    def without(self, columns: Collection[str]) -> "Table":
+        """The same table with these inputs left out."""
+        features = tuple(name for name in self.schema.features if name not in columns)
+        numeric = tuple(name for name in self.schema.numeric if name not in columns)
+        return replace(
+            self,
+            features=self.features[list(features)],
+            ignored=self.ignored | dict.fromkeys(columns, "not in the model"),
+            schema=replace(self.schema, features=features, numeric=numeric),
+        )
 
     def read_test(self, source: Source, options: ReadOptions | None = None) -> "Table":
         """Another file of cases with outcomes, read as this one was, and in the same groups."""
@@ -196,10 +202,16 @@ def read_table(
         notes.append(f"Set aside {counted(len(rows), 'row')} ({reason}): {rows_named(rows)}.")
 
     cases = batch.take(np.flatnonzero(labels.present))
-    columns = {name: Column(cases, name, index) for index, name in enumerate(file.columns)}
+    columns = {name: FileColumn(cases, name, index) for index, name in enumerate(file.columns)}
     roles = assign_roles(columns, target.name, options, schema)
+    forms = {
+        name: schema.forms.get(name, "plain") if schema else columns[name].form
+        for name in roles.features
+        if name in roles.numeric
+    }
+    advice = "" if schema else ", or see --categorical and --drop"
     features = {
-        name: columns[name].values("" if schema else ", or see --categorical and --drop")
+        name: columns[name].checked_numbers(advice, forms[name])
         if name in roles.numeric
         else _categories(columns[name], options, notes)
         for name in roles.features
@@ -237,19 +249,20 @@ def read_table(
         schema=Schema(
             columns=tuple(file.columns),
             features=tuple(features),
-            numeric=tuple(name for name in features if name in roles.numeric),
+            numeric=tuple(forms),
             target=target.name,
             header=file.header,
             classes=tuple(map(str, classes)),
             na=options.na,
             units=file.units,
+            forms={name: form for name, form in forms.items() if form != "plain"},
         ),
         _cells=cases.cells,
         _ids=roles.ids,
     )
 
 
-def _categories(column: Column, options: ReadOptions, notes: list[str]) -> pd.Categorical:
+def _categories(column: FileColumn, options: ReadOptions, notes: list[str]) -> pd.Categorical:
     texts, codes = column.words()
     limits.CATEGORIES.check(len(texts), column.place)
     texts, merges, rivals = merge_spellings(column.name, texts, codes, options.case)

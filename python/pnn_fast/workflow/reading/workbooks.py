@@ -12,6 +12,8 @@ from typing import Any, BinaryIO
 
 import python_calamine as calamine
 
+from pnn_fast.columns.spelling import fold
+from pnn_fast.wording import listed, quoted
 from pnn_fast.workflow.errors import UserError
 from pnn_fast.workflow.reading import limits
 from pnn_fast.workflow.reading.batch import Batch
@@ -20,7 +22,7 @@ from pnn_fast.workflow.reading.options import ReadOptions, Schema, Source
 from pnn_fast.workflow.reading.pieces import BATCH_CELLS, batch_of_rows, with_whole_end
 from pnn_fast.workflow.reading.sample import Row, Sample
 from pnn_fast.workflow.reading.sources import Opened, blaming, name_of, open_bytes
-from pnn_fast.workflow.reading.text import find_column, fold, listed, quoted
+from pnn_fast.workflow.reading.text import find_column
 
 _ZIP_ERRORS = (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, ValueError)
 _FILLED_CELL = re.compile(rb"""<(?:\w+:)?c\s[^<>]*?\br=["']([A-Z]+)(\d{1,12})["'][^<>]*(?<!/)>""")

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from pnn_fast.workflow.reading.text import counted, listed, quoted
+from pnn_fast.wording import counted, listed, quoted
 from pnn_fast.workflow.scoring.table_model import TableModel
 
 

@@ -3,8 +3,8 @@
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
+from pnn_fast.wording import counted, quoted
 from pnn_fast.workflow.reading import Table
-from pnn_fast.workflow.reading.text import counted, quoted
 
 if TYPE_CHECKING:
     from pnn_fast.workflow.scoring.files import Summary

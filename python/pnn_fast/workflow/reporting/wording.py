@@ -8,13 +8,14 @@ import numpy as np
 import pandas as pd
 from pandas.util import hash_pandas_object
 
+from pnn_fast.columns.spelling import fold
+from pnn_fast.wording import counted, listed, quoted
 from pnn_fast.workflow.evaluation.comparison import Comparison
 from pnn_fast.workflow.evaluation.decisions import DECISIONS, FAIL, PASS, REVIEW
 from pnn_fast.workflow.evaluation.metrics import TITLES, Estimate, formatted, share_of
 from pnn_fast.workflow.evaluation.sweeping import Sweep
 from pnn_fast.workflow.evaluation.trials import BASELINE
 from pnn_fast.workflow.reading import Table
-from pnn_fast.workflow.reading.text import counted, fold, listed, quoted
 
 RULES = {"uniform": "pnn-classical", "empirical": "pnn"}
 

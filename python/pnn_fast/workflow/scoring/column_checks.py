@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from scipy.special import bdtrc
 
 from pnn_fast.functions.checks import Floats
-from pnn_fast.workflow.reading.text import counted, quoted
+from pnn_fast.wording import counted, quoted
 
 _TAIL = 0.1
 """The share of training sizes on each side that lie outside the usual ones."""

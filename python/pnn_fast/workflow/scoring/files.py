@@ -12,6 +12,7 @@ from typing import Any, Literal
 import numpy as np
 
 from pnn_fast.atomic import replacing
+from pnn_fast.wording import counted
 from pnn_fast.workflow.errors import UserError
 from pnn_fast.workflow.reading import (
     ReadOptions,
@@ -20,7 +21,6 @@ from pnn_fast.workflow.reading import (
     find_column,
     open_table,
 )
-from pnn_fast.workflow.reading.text import counted
 from pnn_fast.workflow.scoring.folders import check_not_replaced, find_sources, size_of
 from pnn_fast.workflow.scoring.job import Job, Part, Result
 from pnn_fast.workflow.scoring.parallel import Runner, Threads

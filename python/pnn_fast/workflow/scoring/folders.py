@@ -5,9 +5,9 @@ import re
 from collections.abc import Iterable
 from pathlib import Path
 
+from pnn_fast.wording import listed
 from pnn_fast.workflow.errors import UserError
 from pnn_fast.workflow.reading import SUFFIXES, Source, Upload
-from pnn_fast.workflow.reading.text import listed
 
 _NOT_DATA = (".", "_", "~$")
 """How the names of hidden files, Spark's markers and Excel's locks begin."""

@@ -2,13 +2,14 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, cast
 
 import narwhals.stable.v2 as nw
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 
+from pnn_fast.columns import ColumnSpec
 from pnn_fast.estimators.frames import FrameEncoder
 from pnn_fast.functions.checks import Floats
 from pnn_fast.workflow.reading import Batch, ReadOptions, Schema
@@ -46,17 +47,15 @@ class Inputs:
         coded = np.empty((len(batch), len(self.kinds)), order="F")
         faults: Faults = {index: (None, reason) for index, reason in batch.faults.items()}
         for column, (name, kind) in enumerate(self._named_kinds().items()):
-            if kind == "category":
-                codes = batch.codes(name, self.categories[column])
-                coded[:, column] = np.where(codes < 0, np.nan, codes)
-            elif kind == "ignored":
-                coded[:, column] = 0
-            else:
-                coded[:, column], bad = batch.numbers(name)
-                if kind == "number" and bad.any():
-                    rows = np.flatnonzero(bad).tolist()
-                    for row, reason in zip(rows, batch.not_numbers(rows, name), strict=True):
-                        faults.setdefault(row, (name, reason))
+            form = self.schema.forms.get(name, "plain")
+            spec = ColumnSpec(name, cast(Any, kind), tuple(self.categories[column]), form)
+            coded[:, column] = batch.codes(spec)
+            if kind == "category" and "" in spec.categories:
+                coded[coded[:, column] == 0, column] = np.nan
+            if rows := np.flatnonzero(np.isinf(coded[:, column])).tolist():
+                coded[rows, column] = np.nan
+                for row, reason in zip(rows, batch.why_bad(rows, spec), strict=True):
+                    faults.setdefault(row, (name, reason))
         return coded, faults
 
     def batch_of(self, X: Any) -> Batch:

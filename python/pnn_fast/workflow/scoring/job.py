@@ -8,10 +8,10 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
+from pnn_fast.wording import quoted
 from pnn_fast.workflow.errors import UserError
 from pnn_fast.workflow.reading import Batch, Piece
 from pnn_fast.workflow.reading.rows import only_cases
-from pnn_fast.workflow.reading.text import quoted
 from pnn_fast.workflow.scoring.scorer import BadRow, Scorer, Tally
 from pnn_fast.workflow.scoring.writing import Block, Format
 

@@ -12,10 +12,10 @@ from numpy.typing import NDArray
 
 from pnn_fast.estimators.frames import FrameEncoder
 from pnn_fast.functions.checks import Floats
+from pnn_fast.wording import quoted
 from pnn_fast.workflow.errors import UserError
 from pnn_fast.workflow.evaluation.decisions import DECISIONS, PASS, REVIEW, Thresholds
 from pnn_fast.workflow.reading import Batch
-from pnn_fast.workflow.reading.text import quoted
 from pnn_fast.workflow.scoring.column_checks import ColumnCounts, ColumnProfile
 from pnn_fast.workflow.scoring.inputs import Faults, Inputs
 
