@@ -8,6 +8,7 @@ _HOMES = {
     "__version__": "_pnn_fast",
     "AutoClassifier": "estimators.auto.classifier",
     "BackpropClassifier": "estimators.papers.backprop",
+    "CaseKFold": "estimators.folds",
     "GRNNRegressor": "estimators.kernel.grnn",
     "PNNSVMClassifier": "estimators.hybrid",
     "ItoFeatures": "estimators.ito_features",

@@ -5,7 +5,7 @@ from sklearn.datasets import make_moons
 from sklearn.neural_network import MLPClassifier
 
 from pnn_fast import NetworkSearchClassifier
-from pnn_fast.estimators.papers.network_search import Network, hold_out
+from pnn_fast.estimators.papers.network_search import Network, validation_rows
 
 
 @pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
@@ -41,7 +41,7 @@ def test_the_seed_decides_the_result_and_the_processes_do_not():
 @pytest.mark.parametrize("seed", range(3))
 def test_every_class_of_two_rows_is_on_both_sides(seed):
     codes = np.repeat(np.arange(4), [50, 5, 2, 1])
-    held = hold_out(codes, np.arange(58), 0.2, np.random.RandomState(seed))
+    held = validation_rows(codes, np.arange(58), 0.2, np.random.RandomState(seed))
     assert_array_equal(np.bincount(codes[held], minlength=4), [10, 1, 1, 0])
 
 

@@ -12,9 +12,8 @@ from sklearn.model_selection import GridSearchCV, GroupKFold, KFold, cross_val_s
 
 from benches.tables import read, split
 from pnn_fast import GRNNRegressor, PNNClassifier
-from pnn_fast.estimators.folds import deal_folds
 from pnn_fast.estimators.kernel.cases import Cases
-from pnn_fast.estimators.kernel.trial import Trial
+from pnn_fast.estimators.kernel.leave_out import LeaveOut
 from pnn_fast.estimators.scaling import ColumnScaling
 from pnn_fast.functions.checks import KERNELS
 
@@ -44,10 +43,10 @@ def test_the_gradient_is_that_of_the_loss(table, rng, kernel, regression):
     cases = Cases(X, rng.random(150), y, 3, groups=rng.integers(0, 9, 150))
     if regression:
         cases = replace(cases, classes=0 * y, n_classes=1, values=rng.normal(size=(150, 2)))
-    trial = Trial(cases, cases, cases.class_weights(), kernel, threads=1)
+    left_out = LeaveOut(cases, cases, cases.class_weights(), kernel, threads=1)
     logs = 0.3 * rng.normal(size=5)
-    expected = approx_fprime(logs, lambda logs: trial.loss(np.exp(logs)))
-    assert_allclose(trial.loss_and_gradient(np.exp(logs))[1], expected, atol=1e-6)
+    expected = approx_fprime(logs, lambda logs: left_out.loss(np.exp(logs)))
+    assert_allclose(left_out.loss_and_gradient(np.exp(logs))[1], expected, atol=1e-6)
 
 
 @pytest.mark.parametrize("kernel", KERNELS)
@@ -99,7 +98,7 @@ def test_isotropic_is_the_best_single_width(table, unit):
     X, y = table[0] * unit, table[1]
     widths = PNNClassifier("isotropic").fit(X, y).sigma_
     cases = Cases(X, np.ones(150), y, 3, groups=np.arange(150))
-    loss = Trial(cases, cases, cases.class_weights(), "gaussian", threads=1).loss
+    loss = LeaveOut(cases, cases, cases.class_weights(), "gaussian", threads=1).loss
     assert np.ptp(widths) == 0
     assert loss(widths) < min(loss(widths * 1.2), loss(widths / 1.2))
 
@@ -144,19 +143,12 @@ def test_grid_search_passes_groups_on_only_with_metadata_routing(patients):
     assert_allclose(routed, PNNClassifier().fit(X, y, groups=groups).sigma_)
 
 
-def test_folds_are_stratified_and_keep_copies_together(table):
-    X, y = (np.concatenate([part, part]) for part in table)
-    folds = deal_folds(X, y, None, 3, np.random.RandomState(0)).folds
-    assert_array_equal(folds[:150], folds[150:])
-    assert all(np.ptp(np.bincount(folds[y == k])) <= 2 for k in range(3))
-
-
-def test_wild_values_and_rounding_do_not_set_a_scale():
+def test_outliers_and_rounding_do_not_set_a_scale():
     rows = np.c_[[1, 2, 3, 99999], [0.3, 0.1 + 0.2, 0.3, 0.3], [0, 0, 0, 4e200]]
     assert_allclose(ColumnScaling.of(rows).scale, [np.std([1, 2, 3]), np.inf, np.sqrt(3) * 1e200])
 
 
-def test_the_unit_does_not_decide_whether_a_whole_number_is_wild(rng):
+def test_the_unit_does_not_decide_whether_a_whole_number_is_an_outlier(rng):
     units = rng.uniform(0.1, 10, 50)
     scales = ColumnScaling.of(np.outer([1, 2, 3, 4, 13], units)).scale
     assert_allclose(scales, np.std([1, 2, 3, 4, 13]) * units)

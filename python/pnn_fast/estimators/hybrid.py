@@ -42,7 +42,7 @@ class PNNSVMClassifier(ClassifierMixin, BaseEstimator):
         How training rows get their PNN outputs, as in `PNNTransformer`. With "in-sample", as
         published, a row's outputs give its label away, and the probabilities are too sure.
     scale : bool, default=True
-        Standardise each column without its wild values, and clip at 6. The SVM trains on these
+        Standardise each column without its outliers, and clip at 6. The SVM trains on these
         over the square root of their number, so that together they weigh as the PNN's outputs do.
         False takes the columns as they are, as after the published min-max scaling.
     kernel : {"gaussian", "exponential", "laplacian"}, default="gaussian"

@@ -201,7 +201,7 @@ class ItoSVC(ClassifierMixin, BaseEstimator):
             kept_groups = None if group_of_row is None else group_of_row[kept]
             folds = make_folds(rows[:, :n_given], classes, kept_groups, rng)
         chosen = select(svms, given_C, folds)
-        (solutions,) = svms.solve(chosen.C, [np.ones(len(rows), bool)], [chosen.starts])
+        (solutions,) = svms.solve(chosen.C, [slice(None)], [chosen.starts])
 
         self.classes_, self.C_, self.degree_ = names, chosen.C, svms.degree
         self.n_iter_ = max(solution.n_iter for solution in solutions)

@@ -1,4 +1,4 @@
-"""Column centres and scales that wild values do not move, and the filling of gaps."""
+"""Column centres and scales that outliers do not move, and the filling of gaps."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -12,7 +12,7 @@ from pnn_fast.functions.memory import blocks
 CLIP = 6.0
 """Standardised values are held within this many scales of the centre."""
 
-_WILD = 10.001
+_OUTLYING = 10.001
 """A value more median deviations than this from the median has no say in the scale.
 
 Counts often lie at exactly 10, where rounding, and so their unit, would decide.
@@ -28,7 +28,7 @@ class ColumnScaling:
     Attributes
     ----------
     centre, scale
-        The mean and standard deviation without wild values. A column that is constant or has no
+        The mean and standard deviation without outliers. A column that is constant or has no
         values gets an infinite scale, so it standardises to zero whatever a query holds.
     median
         What fills a gap, in the column's own units.
@@ -41,7 +41,7 @@ class ColumnScaling:
     @classmethod
     def of(cls, rows: Floats, weights: Floats | None = None) -> Self:
         """Measure `rows`, ignoring NaN. A weight counts as that many copies of its row."""
-        # Constant and empty columns divide by zero on the way, and wild values overflow.
+        # Constant and empty columns divide by zero on the way, and outliers overflow.
         with np.errstate(all="ignore"):
             parts = [_summary(*run) for run in _sorted_columns(rows, weights)]
         return cls(*np.hstack(parts))
@@ -97,7 +97,7 @@ def _summary(values: Floats, mass: Floats) -> tuple[Floats, Floats, Floats]:
 
     # In median deviations, so that the squares neither overflow nor vanish.
     offsets = (values - middle[:, None]) / unit[:, None]
-    left_out = ~(np.abs(offsets) <= _WILD)
+    left_out = ~(np.abs(offsets) <= _OUTLYING)
     offsets[left_out] = mass[left_out] = 0
     mass /= mass.sum(axis=1, keepdims=True)
     mean = np.vecdot(mass, offsets)

@@ -15,7 +15,7 @@ from sklearn.utils.validation import check_is_fitted
 from pnn_fast._pnn_fast import PatternSet
 from pnn_fast.estimators.kernel.cases import Cases
 from pnn_fast.estimators.kernel.prototypes import compressed, nearest_rows
-from pnn_fast.estimators.kernel.study import Study
+from pnn_fast.estimators.kernel.tuning_rows import TuningRows
 from pnn_fast.estimators.kernel.widths import tune
 from pnn_fast.estimators.scaling import ColumnScaling, column_medians
 from pnn_fast.estimators.validation import naming_columns
@@ -24,11 +24,11 @@ from pnn_fast.functions.threads import thread_count
 
 Answer = TypeVar("Answer")
 Packed = TypeVar("Packed")
-Search = tuple[Study, list[Floats]]
+Search = tuple[TuningRows, list[Floats]]
 """What a search for widths leaves for cross-fitting: its layout, and each fold's widths."""
 
 _FAR = 1e4
-"""Tuning clips at this many scales: a wilder value would drown the gradient in rounding."""
+"""Tuning clips at this many scales: a larger value would drown the gradient in rounding."""
 
 
 class PatternModel(BaseEstimator, Generic[Packed]):
@@ -114,13 +114,13 @@ class KernelModel(PatternModel[PatternSet]):
             return widths, None
         rows = scaling.standardised(cases.rows, _FAR).compress(varying, axis=1)
         fill = scaling.standardised(scaling.median, _FAR)[varying]
-        study = self._study(replace(cases, rows=rows, fill=fill), factors)
-        in_scales, fold_widths = tune(study, per_column)
+        tuning = self._tuning_rows(replace(cases, rows=rows, fill=fill), factors)
+        in_scales, fold_widths = tune(tuning, per_column)
         widths[varying] *= in_scales
-        return widths, (study, fold_widths)
+        return widths, (tuning, fold_widths)
 
-    def _study(self, cases: Cases, factors: Floats) -> Study:
-        return Study(
+    def _tuning_rows(self, cases: Cases, factors: Floats) -> TuningRows:
+        return TuningRows(
             cases.weighed_by(factors),
             self.kernel,
             self.max_patterns,

@@ -10,18 +10,17 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from sklearn.base import OneToOneFeatureMixin, TransformerMixin
 from sklearn.model_selection import check_cv
-from sklearn.utils import Tags, check_random_state
+from sklearn.utils import Tags
 
-from pnn_fast.estimators.folds import deal_folds
+from pnn_fast.estimators.folds import CaseKFold, Fold
+from pnn_fast.estimators.held_out import held_out, tested
 from pnn_fast.estimators.kernel.cases import Cases
+from pnn_fast.estimators.kernel.leave_out import LeaveOut
 from pnn_fast.estimators.kernel.model import Search
 from pnn_fast.estimators.kernel.pnn import BasePNN
-from pnn_fast.estimators.kernel.trial import Trial
 from pnn_fast.estimators.validation import all_or_nothing, query_rows
 from pnn_fast.functions.checks import Codes, Floats
 from pnn_fast.functions.threads import thread_count
-
-Splits = list[tuple[Codes, Codes]]
 
 
 class PNNTransformer(OneToOneFeatureMixin, TransformerMixin, BasePNN):
@@ -109,7 +108,7 @@ class PNNTransformer(OneToOneFeatureMixin, TransformerMixin, BasePNN):
         search = self._fit_classes(cases, names)
         cases = replace(cases, fill=self.fill_)
         if not isinstance(self.cv, str):
-            proba = self._by_refitting(cases, self._splits(cases, groups))
+            proba = self._by_refitting(cases, self._folds(cases, groups))
         elif self.cv == "auto":
             proba = self._by_fold_widths(cases, search)
         elif self.cv == "loo":
@@ -144,13 +143,13 @@ class PNNTransformer(OneToOneFeatureMixin, TransformerMixin, BasePNN):
 
     def _by_fold_widths(self, cases: Cases, search: Search | None) -> Floats:
         if search is None:
-            study = self._study(cases, self.class_factors_)
-            search = study, [self.sigma_ for _ in study.folds]
-        study, fold_widths = search
+            tuning = self._tuning_rows(cases, self.class_factors_)
+            search = tuning, [self.sigma_ for _ in tuning.folds]
+        tuning, fold_widths = search
         proba = np.empty((len(cases), cases.n_classes))
         for fold, widths in enumerate(fold_widths):
-            trial = study.trial(study.patterns_for(fold, widths), study.everyone.inside(fold))
-            proba[study.everyone.folds == fold] = trial.proba(widths)
+            test = tuning.leave_out(tuning.patterns_for(fold, widths), tuning.everyone.inside(fold))
+            proba[tuning.everyone.folds == fold] = test.proba(widths)
         return proba
 
     def _by_leaving_out(self, cases: Cases) -> Floats:
@@ -158,37 +157,38 @@ class PNNTransformer(OneToOneFeatureMixin, TransformerMixin, BasePNN):
         if cases.groups is None:
             cases = replace(cases, groups=np.arange(len(cases)))
         threads = thread_count(self.n_threads)
-        return Trial(cases, cases, cases.class_weights(), self.kernel, threads).proba(self.sigma_)
+        return LeaveOut(cases, cases, cases.class_weights(), self.kernel, threads).proba(
+            self.sigma_
+        )
 
-    def _by_refitting(self, cases: Cases, splits: Splits) -> Floats:
-        proba = np.empty((len(cases), cases.n_classes))
-        for train, test in splits:
+    def _by_refitting(self, cases: Cases, folds: list[Fold]) -> Floats:
+        def proba(train: Codes, test: Codes) -> Floats:
             model = copy(self)
             model._fit_classes(cases[train], self.classes_)
-            proba[test] = model._proba(cases.rows[test])
-        return proba
+            return model._proba(cases.rows[test])
 
-    def _splits(self, cases: Cases, groups: ArrayLike | None) -> Splits:
+        return held_out(proba, folds).in_order()
+
+    def _folds(self, cases: Cases, groups: ArrayLike | None) -> list[Fold]:
         everyone = np.arange(len(cases))
         if isinstance(self.cv, Integral):
-            rng = check_random_state(self.random_state)
-            folds = deal_folds(cases.rows, cases.classes, cases.groups, int(self.cv), rng).folds
-            splits = [(everyone[folds != k], everyone[folds == k]) for k in np.unique(folds)]
+            splitter = CaseKFold(int(self.cv), random_state=self.random_state)
+            folds = list(splitter.deal(cases.rows, cases.classes, cases.groups).splits())
         else:
             given = check_cv(self.cv).split(cases.rows, self.classes_[cases.classes], groups)
-            splits = [(everyone[train], everyone[test]) for train, test in given]
-            if sorted(row for _, test in splits for row in test) != everyone.tolist():
+            folds = [Fold(everyone[train], everyone[test]) for train, test in given]
+            if not np.array_equal(np.sort(tested(folds)), everyone):
                 raise ValueError(f"cv must test every row exactly once, which {self.cv} does not.")
+        if not folds or not all(cases.weights[train].any() for train, _ in folds):
+            raise ValueError("cv leaves a fold with no rows to train on: pass more rows.")
         units = everyone if cases.groups is None else cases.groups
-        for train, test in splits:
-            if not cases.weights[train].any():
-                raise ValueError("cv leaves a fold with no rows to train on: pass more rows.")
+        for train, test in folds:
             if np.isin(units[test], units[train]).any():
                 raise ValueError(
                     "cv trains on a row or group that it also tests: "
                     "pass a number of folds, or a splitter such as GroupKFold."
                 )
-        return splits
+        return folds
 
     def _check_own_parameters(self) -> None:
         if not isinstance(self.passthrough, bool | np.bool_):

@@ -19,12 +19,12 @@ from scipy.optimize import minimize
 
 from pnn_fast.estimators.blas import blas_threads
 from pnn_fast.estimators.kernel.cases import Cases
-from pnn_fast.estimators.kernel.study import Study
-from pnn_fast.estimators.kernel.trial import Trial
+from pnn_fast.estimators.kernel.leave_out import LeaveOut
+from pnn_fast.estimators.kernel.tuning_rows import TuningRows
 from pnn_fast.functions.checks import Floats
 
 # Sample sizes: the search costs the same for any table past these.
-_JUDGING_QUERIES = 3000
+_RATING_QUERIES = 3000
 _LEARNING_QUERIES = 1500
 _LEARNING_PATTERNS = 10_000
 
@@ -34,65 +34,72 @@ _SPREAD_PRIOR = 2.0
 _SHIFT_PRIOR = 0.1
 
 _STEP = np.log(2) / 2  # of the grid of common multipliers
-_MAX_LOG = 20  # keeps a wild step of the line search from overflowing
+_MAX_LOG = 20  # keeps a huge step of the line search from overflowing
 _STANDS_OUT = 3  # in scales from the column's centre
 
 
 @blas_threads(1)
-def tune(study: Study, per_column: bool) -> tuple[Floats, list[Floats]]:
-    """The widths for the fitted model, and for each fold, of a study of standardised rows."""
-    search = _Search(study)
-    logs: Floats = np.zeros((len(study.folds), study.cases.rows.shape[1]))
-    few = study.cases.head(_LEARNING_PATTERNS)
-    logs, cost = search.rescaled([study.trial(few, search.judges)], logs, range(-6, 7, 2))
+def tune(tuning: TuningRows, per_column: bool) -> tuple[Floats, list[Floats]]:
+    """The widths for the fitted model, and for each fold, of standardised rows."""
+    search = _Search(tuning)
+    logs: Floats = np.zeros((len(tuning.folds), tuning.cases.rows.shape[1]))
+    few = tuning.cases.head(_LEARNING_PATTERNS)
+    logs, cost = search.rescaled(
+        [tuning.leave_out(few, search.rating_queries)], logs, range(-6, 7, 2)
+    )
 
-    if per_column and logs.shape[1] > 1 and len(study.folds) > 1:
+    if per_column and logs.shape[1] > 1 and len(tuning.folds) > 1:
         # At narrow widths only the nearest pattern votes, and there is no slope to follow.
         start = np.maximum(logs[0], 0)
-        learned = np.array([search.learned(few, fold, start) for fold in study.folds])
-        telling = _columns_telling_rare_classes(study)
+        learned = np.array([search.learned(few, fold, start) for fold in tuning.folds])
+        telling = _columns_telling_rare_classes(tuning)
         learned[:, telling] = np.minimum(learned, logs)[:, telling]
         learned, learned_cost = search.rescaled(search.by_fold([few] * len(logs)), learned)
         logs = learned if learned_cost < cost else logs
 
     # More patterns than those few want narrower widths, and prototypes want wider ones.
-    if study.max_patterns or len(few) < len(study.sample):
-        by_fold = [study.patterns_for(fold, _widths(logs[fold])) for fold in study.folds]
+    if tuning.max_patterns or len(few) < len(tuning.sample):
+        by_fold = [tuning.patterns_for(fold, _widths(logs[fold])) for fold in tuning.folds]
         logs, _ = search.rescaled(search.by_fold(by_fold), logs)
     fitted = logs.mean(axis=0, keepdims=True)
-    if not study.max_patterns and len(study.sample) < len(study.cases):
-        fitted, _ = search.rescaled([study.trial(study.cases, search.learners)], fitted)
+    if not tuning.max_patterns and len(tuning.sample) < len(tuning.cases):
+        fitted, _ = search.rescaled(
+            [tuning.leave_out(tuning.cases, search.learning_queries)], fitted
+        )
     return _widths(fitted[0]), [_widths(row) for row in logs]
 
 
 class _Search:
     """The steps of `tune`. They work on `logs`, the logs of the widths."""
 
-    def __init__(self, study: Study) -> None:
-        self._study = study
-        self.judges = study.cases.head(_JUDGING_QUERIES)
-        self.learners = study.cases.head(_LEARNING_QUERIES)
-        if len(self.learners) < len(study.cases):
+    def __init__(self, tuning: TuningRows) -> None:
+        self._tuning = tuning
+        self.rating_queries = tuning.cases.head(_RATING_QUERIES)
+        self.learning_queries = tuning.cases.head(_LEARNING_QUERIES)
+        if len(self.learning_queries) < len(tuning.cases):
             # float32 queries take half the time, and their rounding is nothing beside the sampling.
-            self.judges, self.learners = (
+            self.rating_queries, self.learning_queries = (
                 replace(some, rows=some.rows.astype(np.float32))
-                for some in (self.judges, self.learners)
+                for some in (self.rating_queries, self.learning_queries)
             )
 
-    def by_fold(self, patterns: Sequence[Cases]) -> list[Trial]:
-        return [self._study.trial(own, self.judges.inside(k)) for k, own in enumerate(patterns)]
+    def by_fold(self, patterns: Sequence[Cases]) -> list[LeaveOut]:
+        return [
+            self._tuning.leave_out(own, self.rating_queries.inside(k))
+            for k, own in enumerate(patterns)
+        ]
 
     def rescaled(
-        self, trials: Sequence[Trial], logs: Floats, first_steps: Sequence[int] = (0,)
+        self, tests: Sequence[LeaveOut], logs: Floats, first_steps: Sequence[int] = (0,)
     ) -> tuple[Floats, float]:
-        """Shift all of `logs`, which has a row for each trial, to their lowest joint cost."""
-        scored = [(trial, logs[k]) for k, trial in enumerate(trials) if trial.weight]
-        weight = sum(trial.weight for trial in trials)
-        n = min(len(self.judges), self._study.n_rows)
+        """Shift all of `logs`, which has a row for each test, to their lowest joint cost."""
+        scored = [(test, logs[k]) for k, test in enumerate(tests) if test.weight]
+        weight = sum(test.weight for test in tests)
+        n = min(len(self.rating_queries), self._tuning.n_rows)
         level = logs.mean()
 
         def cost(shift: float) -> float:
-            loss = sum(trial.loss(_widths(row + shift)) / weight for trial, row in scored)
+            loss = sum(test.loss(_widths(row + shift)) / weight for test, row in scored)
             return loss + _SHIFT_PRIOR / n * (level + shift) ** 2
 
         shift, lowest = _lowest(cost, first_steps)
@@ -100,15 +107,15 @@ class _Search:
 
     def learned(self, patterns: Cases, fold: int, start: Floats) -> Floats:
         """A width per column, from the rows outside `fold`."""
-        trial = self._study.trial(patterns.outside(fold), self.learners.outside(fold))
-        if not trial.weight:
+        test = self._tuning.leave_out(patterns.outside(fold), self.learning_queries.outside(fold))
+        if not test.weight:
             return start
-        n = min(len(self.learners), self._study.n_rows) * (1 - 1 / len(self._study.folds))
+        n = min(len(self.learning_queries), self._tuning.n_rows) * (1 - 1 / len(self._tuning.folds))
 
         # The log keeps the prior in proportion where the loss is very small, as in a good GRNN.
         def cost(logs: Floats) -> tuple[float, Floats]:
-            loss, gradient = trial.loss_and_gradient(_widths(logs))
-            loss += trial.weight / n
+            loss, gradient = test.loss_and_gradient(_widths(logs))
+            loss += test.weight / n
             spread = logs - logs.mean()
             return (
                 np.log(loss) + _SPREAD_PRIOR / n * spread @ spread,
@@ -118,15 +125,15 @@ class _Search:
         return minimize(cost, start, jac=True, method="L-BFGS-B", options=_LBFGS).x
 
 
-def _columns_telling_rare_classes(study: Study) -> NDArray[np.bool_]:
+def _columns_telling_rare_classes(tuning: TuningRows) -> NDArray[np.bool_]:
     """The columns that set apart a class too small for every fold to have a row of it.
 
     The loss cannot see what is lost by blurring them, so they stay within the single width.
     """
-    cases = study.sample.filled()
+    cases = tuning.sample.filled()
     telling = np.zeros(cases.rows.shape[1], bool)
     for own in (cases[rows] for rows in cases.members()):
-        if len(own) and not all(np.any(own.folds == fold) for fold in study.folds):
+        if len(own) and not all(np.any(own.folds == fold) for fold in tuning.folds):
             means = np.average(own.rows, axis=0, weights=own.weights)
             telling |= np.abs(means) > _STANDS_OUT
     return telling

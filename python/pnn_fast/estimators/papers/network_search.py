@@ -17,7 +17,7 @@ from sklearn.utils.parallel import Parallel, delayed
 
 from pnn_fast.estimators.blas import blas_threads
 from pnn_fast.estimators.calibration import tempered_proba
-from pnn_fast.estimators.folds import deal_folds
+from pnn_fast.estimators.folds import CaseKFold
 from pnn_fast.estimators.kernel.model import group_codes
 from pnn_fast.estimators.validation import all_or_nothing, finite_query_rows, training_data
 from pnn_fast.functions.checks import Codes, Floats, encoded
@@ -116,8 +116,8 @@ class NetworkSearchClassifier(ClassifierMixin, BaseEstimator):
         if len(classes) < 2:
             raise ValueError("y has one class, but a network needs two or more.")
         rng = check_random_state(self.random_state)
-        units = deal_folds(rows, codes, group_codes(groups, len(rows)), 1, rng).groups
-        held = hold_out(codes, units, share, rng)
+        units = CaseKFold(random_state=rng).deal(rows, codes, group_codes(groups, len(rows))).groups
+        held = validation_rows(codes, units, share, rng)
         candidates = [self._candidate(rng) for _ in range(self.n_networks)]
 
         rows = rows.astype(np.float64, copy=False)
@@ -160,7 +160,7 @@ class NetworkSearchClassifier(ClassifierMixin, BaseEstimator):
         return tags
 
 
-def hold_out(
+def validation_rows(
     codes: Codes, units: Codes, share: float, rng: np.random.RandomState
 ) -> NDArray[np.bool_]:
     """Mark whole units until each class has given its share, but never a class's last rows."""

@@ -9,18 +9,17 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from sklearn.base import BaseEstimator, ClassifierMixin, MultiOutputMixin, RegressorMixin
-from sklearn.utils import Tags, check_random_state
+from sklearn.utils import Tags
 
 from pnn_fast.estimators.calibration import top_class
-from pnn_fast.estimators.folds import deal_folds
+from pnn_fast.estimators.folds import CaseKFold, Fold
+from pnn_fast.estimators.held_out import folds_to_fit
 from pnn_fast.estimators.kernel.model import group_codes
 from pnn_fast.estimators.papers.deflation import centred, deflate
 from pnn_fast.estimators.validation import all_or_nothing, finite_query_rows, training_data
 from pnn_fast.functions.checks import Codes, Floats, encoded
 
-_N_FOLDS = 5
 _ENOUGH_HELD_OUT = 800
-"""No further fold is fitted once this many rows have been held out."""
 _PATIENCE = 100
 """The search ends after this many steps without a gain of 1%..."""
 _CHEAP_CELLS = 100_000_000
@@ -41,7 +40,7 @@ class _SGTM(BaseEstimator):
         self.random_state = random_state
 
     def _fit(
-        self, rows: Floats, targets: Floats, strata: Codes, groups: ArrayLike | None
+        self, rows: Floats, targets: Floats, strata: Codes | None, groups: ArrayLike | None
     ) -> tuple[Floats, Floats]:
         """The coefficients, (T, d), and the intercepts, (T,)."""
         wanted = self.n_components
@@ -49,9 +48,10 @@ class _SGTM(BaseEstimator):
         inputs /= (input_unit := _unit(inputs))
         targets = targets / target_unit
         if isinstance(wanted, str) and wanted == "auto":
-            rng = check_random_state(self.random_state)
-            folds = deal_folds(rows, strata, group_codes(groups, len(rows)), _N_FOLDS, rng).folds
-            wanted = _best_count(inputs, targets, folds) if folds.any() else None
+            splitter = CaseKFold(random_state=self.random_state)
+            deal = splitter.deal(rows, strata, group_codes(groups, len(rows)))
+            folds = folds_to_fit(deal.splits(), enough=_ENOUGH_HELD_OUT)
+            wanted = _best_count(inputs, targets, folds) if folds else None
         elif wanted is not None and not (isinstance(wanted, Integral) and wanted >= 1):
             raise ValueError(
                 f'n_components must be "auto", None or a positive integer, got {wanted!r}.'
@@ -106,8 +106,7 @@ class SGTMRegressor(MultiOutputMixin, RegressorMixin, _SGTM):
     def fit(self, X: ArrayLike, y: ArrayLike, groups: ArrayLike | None = None) -> Self:
         """Fit one target or several. Rows that share a value in `groups` are held out together."""
         rows, targets = training_data(self, X, y)
-        one_stratum = np.zeros(len(rows), np.intp)
-        coef, intercept = self._fit(rows, targets.reshape(len(rows), -1), one_stratum, groups)
+        coef, intercept = self._fit(rows, targets.reshape(len(rows), -1), None, groups)
         several = targets.ndim == 2
         self.coef_ = coef if several else coef[0]
         self.intercept_ = intercept if several else intercept.item()
@@ -164,12 +163,10 @@ class SGTMClassifier(ClassifierMixin, _SGTM):
         return self.classes_[best]
 
 
-def _best_count(rows: Floats, targets: Floats, folds: Codes) -> int | None:
+def _best_count(rows: Floats, targets: Floats, folds: list[Fold]) -> int | None:
     """The number of steps with the least held-out error; None if that is all of them."""
-    sizes = np.bincount(folds)
-    needed = np.flatnonzero(sizes.cumsum() - sizes < _ENOUGH_HELD_OUT)
-    paths = [_held_out_errors(rows, targets, folds == fold) for fold in needed]
-    patience = max(_PATIENCE, _CHEAP_CELLS // (rows.size * len(needed)))
+    paths = [_held_out_errors(rows, targets, *fold) for fold in folds]
+    patience = max(_PATIENCE, _CHEAP_CELLS // (rows.size * len(folds)))
     errors, to_beat, last_gain = [], np.inf, 0
     latest = [0.0] * len(paths)
     for step, found in enumerate(zip_longest(*paths)):
@@ -183,14 +180,14 @@ def _best_count(rows: Floats, targets: Floats, folds: Codes) -> int | None:
     return None if best == len(errors) else best
 
 
-def _held_out_errors(rows: Floats, targets: Floats, held: NDArray[np.bool_]) -> Iterator[float]:
-    """The squared error on the rows `held`, after each step of a fit to the others."""
-    (inputs, centre), (outputs, mean) = centred(rows[~held]), centred(targets[~held])
+def _held_out_errors(rows: Floats, targets: Floats, train: Codes, test: Codes) -> Iterator[float]:
+    """The squared error on the rows of `test`, after each step of a fit to those of `train`."""
+    (inputs, centre), (outputs, mean) = centred(rows[train]), centred(targets[train])
     # A row for each target, as NumPy is slow along a short last axis.
-    queries, truth = rows[held] - centre, targets[held].T.copy()
+    queries, truth = rows[test] - centre, targets[test].T.copy()
     predicted = np.tile(mean[:, None], len(queries))
     # An output is no worse for being far beyond every target: a class's verdict is the same,
-    # and a wild row must not choose the number of steps alone.
+    # and an outlier must not choose the number of steps alone.
     low, high = targets.min(axis=0)[:, None], targets.max(axis=0)[:, None]
     for direction, gains in deflate(inputs, outputs):
         predicted += np.outer(gains, queries @ direction)

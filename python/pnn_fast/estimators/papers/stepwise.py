@@ -7,9 +7,10 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from sklearn.base import BaseEstimator, ClassifierMixin, MetaEstimatorMixin, clone
-from sklearn.utils import Tags, check_random_state, check_scalar, get_tags
+from sklearn.utils import Tags, check_scalar, get_tags
 
-from pnn_fast.estimators.folds import deal_folds
+from pnn_fast.estimators.folds import CaseKFold
+from pnn_fast.estimators.held_out import held_out
 from pnn_fast.estimators.kernel.model import group_codes
 from pnn_fast.estimators.routing import fit_with_groups
 from pnn_fast.estimators.validation import all_or_nothing, finite_query_rows, training_data
@@ -110,21 +111,20 @@ class StepwiseClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
 
     def _held_out_verdicts(self, rows: Floats, ranks: Codes, units: Codes | None) -> Codes:
         """Each row's rank as told by a cascade that never saw it; -1 if there is none."""
-        folds = deal_folds(rows, ranks, units, self.cv, check_random_state(self.random_state)).folds
-        if not folds.any():
-            return np.full(len(rows), -1)
-        margins = np.empty((ranks.max(), len(rows)))
-        for fold in np.unique(folds):
-            seen = folds != fold
-            seen_units = units[seen] if units is not None and np.ptp(units[seen]) else None
-            for rank in range(ranks.max()):
-                yes = ranks[seen] <= rank
+
+        def verdicts(train: Codes, test: Codes) -> Codes:
+            seen_units = units[train] if units is not None and np.ptp(units[train]) else None
+
+            def margin(yes: NDArray[np.bool_]) -> Floats:
                 if yes.all() or not yes.any():
-                    margins[rank, ~seen] = yes[0] - 0.5
-                else:
-                    step = self._fit_step(rows[seen], yes, seen_units)
-                    margins[rank, ~seen] = _margin(step, rows[~seen])
-        return _cascade(margins).argmax(axis=0)
+                    return np.full(len(test), yes[0] - 0.5)
+                return _margin(self._fit_step(rows[train], yes, seen_units), rows[test])
+
+            return _cascade(margin(ranks[train] <= k) for k in range(ranks.max())).argmax(axis=0)
+
+        splitter = CaseKFold(self.cv, random_state=self.random_state)
+        folds = list(splitter.deal(rows, ranks, units).splits())
+        return held_out(verdicts, folds).in_order() if folds else np.full(len(rows), -1)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

@@ -12,7 +12,7 @@ from pnn_fast.estimators.solver.expansion import inner_products, squared_norms
 from pnn_fast.estimators.solver.newton import Solution, minimise
 from pnn_fast.estimators.solver.ridge import CHOLESKY_LIMIT, Point, RowRidge, TermRidge
 from pnn_fast.estimators.solver.starts import by_admm, by_least_squares
-from pnn_fast.functions.checks import Floats
+from pnn_fast.functions.checks import Codes, Floats
 from pnn_fast.functions.ito import count_terms
 from pnn_fast.functions.memory import check_fits
 
@@ -90,9 +90,9 @@ class OneVsRest:
             return by_least_squares(ridge, costs)
 
     def solve(
-        self, C: float, subsets: Sequence[np.ndarray], starts: Sequence[Sequence[Point]]
+        self, C: float, subsets: Sequence[Codes | slice], starts: Sequence[Sequence[Point]]
     ) -> list[list[Solution]]:
-        """For each mask of training rows, with a start for each SVM, a solution for each."""
+        """For each subset of the rows, with a start for each SVM, a solution for each."""
         n_svms = len(self.signs)
         workers = min(self.threads, len(subsets) * n_svms, self.max_workers)
         threads = self.threads // workers
@@ -100,7 +100,8 @@ class OneVsRest:
 
         def solve_one(job: int) -> Solution:
             subset, svm = divmod(job, n_svms)
-            costs = C * self.weights[svm] * subsets[subset]
+            costs = np.zeros(len(self.rows))
+            costs[subsets[subset]] = C * self.weights[svm, subsets[subset]]
             return self._minimise(svm, costs, starts[subset][svm], threads, stop)
 
         with blas_threads(threads), _mapper(workers, stop) as each:

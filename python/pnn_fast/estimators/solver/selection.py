@@ -5,7 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pnn_fast.estimators.folds import deal_folds
+from pnn_fast.estimators.folds import CaseKFold, Fold
+from pnn_fast.estimators.held_out import folds_to_fit, tested
 from pnn_fast.estimators.solver.one_vs_rest import OneVsRest
 from pnn_fast.estimators.solver.ridge import Point
 from pnn_fast.functions.checks import Codes, Floats
@@ -19,14 +20,6 @@ _WORTH_A_STEP = 0.995
 _LARGE_TABLE = 5000
 _FOLDS = 5
 _ENOUGH_ROWS = 1500
-"""Folds are fitted only until this many rows have been held out."""
-
-
-class Fold(NamedTuple):
-    """Masks of the rows to train on, and of the rows to score."""
-
-    train: np.ndarray
-    test: np.ndarray
 
 
 class Selection(NamedTuple):
@@ -50,16 +43,9 @@ class _Attempt(NamedTuple):
 def make_folds(
     rows: Floats, classes: Codes, groups: Codes | None, rng: np.random.RandomState
 ) -> list[Fold]:
-    """Shuffled, stratified folds that keep each group, or else each set of copies, together."""
-    fold_of_row = deal_folds(rows, classes, groups, _FOLDS, rng).folds
-    folds: list[Fold] = []
-    for fold in range(_FOLDS):
-        train = fold_of_row != fold
-        # A row whose class is missing from training says nothing about C or the temperature.
-        test = ~train & np.isin(classes, classes[train])
-        if test.any() and sum(done.test.sum() for done in folds) < _ENOUGH_ROWS:
-            folds.append(Fold(train, test))
-    return folds
+    """The folds on which C and the temperature are chosen."""
+    deal = CaseKFold(_FOLDS, random_state=rng).deal(rows, classes, groups)
+    return folds_to_fit(deal.splits(), classes, _ENOUGH_ROWS)
 
 
 def largest_auto_C(weights: Floats) -> float:
@@ -83,7 +69,7 @@ def select(svms: OneVsRest, given_C: float | None, folds: Sequence[Fold]) -> Sel
         if best is not first:
             break
     starts = [Point.mean(of_svm) for of_svm in zip(*best.points, strict=True)]
-    return Selection(best.C, starts, _tested(folds), best.scores.T)
+    return Selection(best.C, starts, tested(folds), best.scores.T)
 
 
 def _unit(weights: Floats) -> float:
@@ -109,11 +95,7 @@ def _attempt(
             for of_fold, fold in zip(points, folds, strict=True)
         ]
     )
-    rows = _tested(folds)
+    rows = tested(folds)
     signs, weights = svms.signs[:, rows], svms.weights[:, rows]
     loss = (weights * np.maximum(signs * residuals, 0) ** 2).sum()
     return _Attempt(C, points, signs - residuals, loss)
-
-
-def _tested(folds: Sequence[Fold]) -> Codes:
-    return np.concatenate([np.flatnonzero(fold.test) for fold in folds])

@@ -4,10 +4,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from pnn_fast.estimators.folds import deal_folds
+from pnn_fast.estimators.folds import CaseKFold
 from pnn_fast.estimators.kernel.cases import Cases
+from pnn_fast.estimators.kernel.leave_out import LeaveOut
 from pnn_fast.estimators.kernel.prototypes import compressed
-from pnn_fast.estimators.kernel.trial import Trial
 from pnn_fast.estimators.scaling import ColumnScaling
 from pnn_fast.functions.checks import Floats
 
@@ -16,7 +16,7 @@ _MAX_PATTERNS = 50_000
 """Held-out rows are scored against a sample of this size, so that fits stay linear in the rows."""
 
 
-class Study:
+class TuningRows:
     """Training rows, each with a fold and a group that is left out with it."""
 
     def __init__(
@@ -29,7 +29,8 @@ class Study:
     ) -> None:
         counted = np.flatnonzero(cases.weights)
         given = None if cases.groups is None else cases.groups[counted]
-        deal = deal_folds(cases.rows[counted], cases.classes[counted], given, _N_FOLDS, rng)
+        splitter = CaseKFold(_N_FOLDS, random_state=rng)
+        deal = splitter.deal(cases.rows[counted], cases.classes[counted], given)
         # A row of no weight is never a pattern, so any fold will do, and no twin need be found.
         folds, twins = np.zeros(len(cases), np.intp), np.full(len(cases), -1)
         folds[counted], twins[counted] = deal.folds, deal.groups
@@ -48,8 +49,8 @@ class Study:
         self._kernel = kernel
         self._threads = threads
 
-    def trial(self, patterns: Cases, queries: Cases) -> Trial:
-        return Trial(patterns, queries, self._priors, self._kernel, self._threads)
+    def leave_out(self, patterns: Cases, queries: Cases) -> LeaveOut:
+        return LeaveOut(patterns, queries, self._priors, self._kernel, self._threads)
 
     def patterns_for(self, fold: int, widths: Floats) -> Cases:
         """What scores a fold's rows in place of the fitted model, without knowing those rows."""

@@ -8,7 +8,7 @@ from pnn_fast.functions.checks import Floats
 from pnn_fast.functions.pnn import QUERIES_WORTH_ORDERING, class_weights_outside
 
 
-class Trial:
+class LeaveOut:
     """Queries against patterns, each query without the patterns of its own group.
 
     Leaving a row out thins its own class, and at wide widths an SVM could read the label from that
