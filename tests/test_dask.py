@@ -14,7 +14,7 @@ from distributed import Client
 from pnn_fast import GRNNRegressor, PNNClassifier, dask
 from pnn_fast.functions.threads import thread_count
 from pnn_fast.workflow.errors import UserError
-from pnn_fast.workflow.reading import delimited
+from pnn_fast.workflow.reading.formats import delimited
 from pnn_fast.workflow.scoring.files import score_files
 from pnn_fast.workflow.scoring.table_model import TableModel
 

@@ -13,8 +13,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from pnn_fast.workflow import shell
 from pnn_fast.workflow.errors import UserError
-from pnn_fast.workflow.reading import ReadOptions, Upload, delimited, limits, read_table
+from pnn_fast.workflow.reading import ReadOptions, Upload, limits, read_table
+from pnn_fast.workflow.reading.formats import delimited
 
 GOOD = "mass,batch,result\n" + "".join(f"{i}.5,B{i % 4},{'ab'[i % 2]}\n" for i in range(30))
 
@@ -102,6 +104,21 @@ def test_a_mistake_is_named_in_two_lines_at_most(content, options, cause):
         read(content, **options)
     assert cause in str(caught.value)
     assert len(str(caught.value).splitlines()) <= 2
+
+
+def test_one_error_names_every_unreadable_column_and_options_that_work():
+    names = [f"element {letter}" for letter in "abcdefgh"]
+    rows = [[f"{row}.{column}5" for column in range(9)] for row in range(30)]
+    for column in range(9):
+        rows[column][column] = "N"
+    rows[20][3] = "4-7"
+    text = "\n".join(map(",".join, [[*names, "strength"], *rows]))
+    with pytest.raises(UserError) as caught:
+        read(text)
+    fault, advice = str(caught.value).splitlines()
+    assert all(f'"{name}"' in fault for name in [*names, "strength"])
+    assert advice.endswith(shell.joined(["--na", "N", "--drop", "element d"]))
+    assert read(text, na=("N",), drop=("element d",)).features.shape == (29, 7)
 
 
 def test_a_missing_file_or_a_folder_is_a_mistake(tmp_path):

@@ -105,7 +105,10 @@ def test_ids_counters_and_dates_are_left_out_with_a_note(name, values, reason):
     table = read({name: values, "x": X, "y": Y})
     assert list(table.features) == ["x"]
     assert table.ignored[name].startswith(reason)
-    assert any(note.startswith(f'Left out "{name}"') for note in table.notes)
+    (note,) = (note for note in table.notes if note.startswith(f'Left out "{name}"'))
+    assert "pass --feature " in note
+    assert not any(len(cell := str(value)) > 2 and cell in note for value in values)
+    assert name in read({name: values, "x": X, "y": Y}, feature=(name,)).features
 
 
 @pytest.mark.parametrize(
@@ -120,10 +123,54 @@ def test_ids_counters_and_dates_are_left_out_with_a_note(name, values, reason):
         ("doors", ["2", "3", "4", "more"] * 15),
         ("titre", ["1:40", "1:80"] * 30),
         ("constant", [1] * N),
+        ("price", _rng.integers(1_200_000, 9_000_000, N)),
+        ("market_cap", _rng.integers(2e11, 9e12, N)),
+        ("doping", [f"{each:.3e}" for each in _rng.uniform(1e15, 9e16, N)]),
+        ("spend_to_date", _rng.uniform(12e3, 5e4, N).round(2)),
+        ("Reynold's number", _rng.integers(500, 5000, N)),
+        ("peak SNR", _rng.integers(5, 40, N)),
+        ("NO", _rng.permutation(900)[:N]),
+        ("ID (mm)", _rng.permutation(900)[:N]),
+        ("pipe ID", _rng.choice([10, 15, 20, 25, 32, 40, 50, 65, 80], N)),
+        ("temperature", np.arange(20, 20 + N)),
+        ("time (s)", np.arange(N)),
+        ("dilution", ["1:10", "1:20", "1:40"] * 20),
+        ("NPK", ["10-10-10", "20-10-10"] * 30),
+        ("firmware", [f"1.{1 + i % 4}.{10 + i % 5}" for i in range(N)]),
+        ("race", [f"{2 + i % 3}:{i:02}:10" for i in range(N)]),
     ],
 )
 def test_measurements_that_resemble_ids_are_kept(name, values):
     assert list(read({name: values, "y": Y}).features) == [name]
+
+
+@pytest.mark.parametrize(
+    "spelling",
+    ["%Y-%m-%d", "%d.%m.%Y", "%m/%d/%y", "%d/%m/%Y", "%d-%b-%y", "%a, %B %d, %Y %I:%M %p"],
+)
+def test_a_date_that_is_asked_for_is_a_number_also_in_one_new_case(spelling):
+    columns = {"made": DAYS.strftime(spelling), "x": X, "y": Y}
+    table = read(columns, feature=("made",))
+    assert table.features["made"].tolist() == [day.timestamp() for day in DAYS]
+    first = read({name: cells[:1] for name, cells in columns.items()}, table.schema)
+    assert first.features["made"].tolist() == [DAYS[0].timestamp()]
+
+
+def test_dates_whose_order_nothing_shows_are_left_out_or_asked_about():
+    columns = {"made": [f"{1 + i % 12:02}/{1 + i // 12:02}/2024" for i in range(N)], "x": X, "y": Y}
+    assert read(columns).ignored == {"made": "dates"}
+    with pytest.raises(UserError, match="the day or the month first"):
+        read(columns, feature=("made",))
+
+
+def test_dates_and_times_of_day_order_the_rows():
+    hours = pd.date_range("2004-03-10", periods=N, freq="7h")[_rng.permutation(N)]
+    day, clock = hours.strftime("%d-%m-%y"), hours.strftime("%H:%M:%S")
+    table = read({"Day": day, "Time": clock, "x": X, "y": Y})
+    assert table.times["Day"].tolist() == [hour.timestamp() for hour in hours]
+    table = read({"x": X, "y": Y, "Week": X + 9}, time="week")
+    assert (table.options.time, table.target, list(table.features)) == ("Week", "y", ["x"])
+    np.testing.assert_allclose(table.times["Week"], X + 9)
 
 
 def test_gap_words_depend_on_the_column_and_are_told():
@@ -152,6 +199,7 @@ def test_a_repeated_key_is_pointed_out_until_it_is_named():
     columns = {"x": X, "y": Y, "batch": PATIENTS}
     (key,) = read(columns, target="y").keys
     assert (key.column, key.n_groups) == ("batch", 12)
+    assert key.codes.tolist() == np.repeat(range(12), 5).tolist()
     table = read(columns, group="batch")
     assert (table.target, list(table.features), table.keys) == ("y", ["x"], [])
     assert table.groups.tolist() == list(map(str, PATIENTS))

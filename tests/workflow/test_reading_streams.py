@@ -18,9 +18,9 @@ from pnn_fast.workflow.reading import (
     ReadOptions,
     Schema,
     Upload,
-    delimited,
     open_table,
 )
+from pnn_fast.workflow.reading.formats import delimited
 
 MASS = ColumnSpec("mass")
 NAMED = Schema(("id", "mass", "kind", "y"), ("mass", "kind"), ("mass",), "y", header=True)

@@ -18,7 +18,8 @@ from sklearn.model_selection import FixedThresholdClassifier
 from pnn_fast import AutoClassifier, GRNNRegressor, ItoSVC, PNNClassifier, save_model
 from pnn_fast.functions.threads import thread_count
 from pnn_fast.workflow.errors import UserError
-from pnn_fast.workflow.reading import Upload, delimited, parquet
+from pnn_fast.workflow.reading import Upload
+from pnn_fast.workflow.reading.formats import delimited, parquet
 from pnn_fast.workflow.scoring import job, writing
 from pnn_fast.workflow.scoring.files import score_files
 from pnn_fast.workflow.scoring.parallel import Threads

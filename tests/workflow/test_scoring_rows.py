@@ -14,7 +14,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer
 
 from pnn_fast.workflow import ReadOptions, TableModel, Upload, score_files
-from pnn_fast.workflow.reading import delimited, workbooks
+from pnn_fast.workflow.reading.formats import delimited, workbooks
 from tests.cases import cases, table_of, text_rows
 
 NEW = "id,a,b,c\nS1,1,2,3\nS2,2,1,0\nS3,0,0,1\n"

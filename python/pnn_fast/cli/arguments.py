@@ -125,6 +125,8 @@ def _table(command: ArgumentParser) -> None:
     add("--categorical", action="append", metavar="COLUMNS", help="use these as categories")
     add("--group", metavar="COLUMN", help="keep the rows of one patient or batch together")
     add("--group-pattern", metavar="REGEX", help="the part of that column that names the group")
+    add("--time", metavar="COLUMN", help="test on rows that are later by this column")
+    add("--independent", action="store_true", help="the rows are unrelated: keep none together")
     _layout(command)
 
 

@@ -4,16 +4,21 @@ import re
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, date, datetime, time, timedelta
-from functools import cached_property
+from functools import cached_property, partial
 from math import inf, isfinite, nan
 from typing import Any, Literal
 
 import numpy as np
 
+from pnn_fast.columns.dates import date_of, in_24_hours
 from pnn_fast.columns.spelling import NUMBER_GAPS, gap_words, spelled
 
-Form = Literal["plain", "boolean", "date", "duration"]
-"""What a column's numbers stand for. Dates and durations are in seconds, dates from 1970 in UTC."""
+Form = Literal["plain", "boolean", "date", "day-first", "month-first", "duration"]
+"""What a column's numbers stand for. Dates and durations are in seconds, dates from 1970 in UTC.
+
+"day-first" and "month-first" are dates among which some are written like 03/04/24.
+"""
+DATE_FORMS: tuple[Form, ...] = ("date", "day-first", "month-first")
 
 BAD = inf
 """The value of a cell that is neither a finite number nor a gap."""
@@ -30,8 +35,6 @@ _DRESSED = re.compile(
     rf"|(?P<bare>[-+]?[\d.]+(?:[eE][-+]?\d+)?))(?:\s?(?P<percent>%)|\s?{_CURRENCY})?"
 )
 _SWAPPED_MARKS = str.maketrans(".,", ",.")
-_YEAR_FIRST = re.compile(r"(\d{4})[-/.](\d\d?)[-/.](\d\d?)([T ].+)?")
-_DAY_FIRST = re.compile(r"(\d\d?)\. ?(\d\d?)\. ?(\d{4})( .+)?")  # No country puts the month first.
 _CLOCK = re.compile(r"(?:(-?\d+) days?,? ?)?(?:([-+]?)(\d+):([0-5]\d)(?::([0-5]\d(?:\.\d+)?))?)?")
 
 
@@ -127,21 +130,12 @@ def _written_number(text: str) -> float:
     return float(text) if _PLAIN.match(text) else BAD
 
 
-def _written_date(text: str) -> float:
-    if parts := _YEAR_FIRST.fullmatch(text):
-        year, month, day, clock = parts.groups("")
-    elif parts := _DAY_FIRST.fullmatch(text):
-        day, month, year, clock = parts.groups("")
-    else:
-        return BAD
-    try:
-        return _value_of_object(datetime.fromisoformat(f"{year}-{month:0>2}-{day:0>2}{clock}"))
-    except ValueError:
-        return BAD
+def _written_date(form: Form, text: str) -> float:
+    return _value_of_object(moment) if (moment := date_of(text, form)) else BAD
 
 
 def _written_duration(text: str) -> float:
-    if not (parts := _CLOCK.fullmatch(text)):
+    if not (parts := _CLOCK.fullmatch(in_24_hours(text))):
         return BAD
     days, sign, hours, minutes, rest = parts.groups("0")
     clock = 3600 * float(hours) + 60 * float(minutes) + float(rest)
@@ -152,4 +146,8 @@ def _written_boolean(text: str) -> float:
     return {"true": 1.0, "false": 0.0}.get(text.lower(), BAD)
 
 
-_FORM_READERS = {"boolean": _written_boolean, "date": _written_date, "duration": _written_duration}
+_FORM_READERS = {
+    "boolean": _written_boolean,
+    "duration": _written_duration,
+    **{form: partial(_written_date, form) for form in DATE_FORMS},
+}

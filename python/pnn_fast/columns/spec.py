@@ -15,6 +15,8 @@ _WANTED = {
     "plain": "a number",
     "boolean": "true or false",
     "date": "a date like 2024-12-31",
+    "day-first": "a date like 31/12/2024",
+    "month-first": "a date like 12/31/2024",
     "duration": "a duration like 1:30:00",
 }
 
@@ -32,7 +34,7 @@ class ColumnSpec:
         An "ignored" column was empty, or held IDs or free text. Its code is always 0.
     categories : tuple of str
         Sorted, so that a category's code does not depend on the order of the rows.
-    form : {"plain", "boolean", "date", "duration"}
+    form : {"plain", "boolean", "date", "day-first", "month-first", "duration"}
         What the numbers stand for. Dates and durations are in seconds.
     """
 

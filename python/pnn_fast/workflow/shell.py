@@ -17,6 +17,11 @@ def joined(words: Iterable[str]) -> str:
     return " ".join(map(_for_cmd, words)) if sys.platform == "win32" else shlex.join(words)
 
 
+def option(name: str, value: str) -> list[str]:
+    """The words for an option with a value. By itself, -999x would be taken for an option."""
+    return [f"--{name}={value}"] if value.startswith("-") else [f"--{name}", value]
+
+
 def _for_cmd(word: str) -> str:
     """`subprocess.list2cmdline` is not enough: it leaves cmd.exe's & | < > ^ ( ) unquoted."""
     if re.fullmatch(r"[\w.:/\\=+-]+", word):

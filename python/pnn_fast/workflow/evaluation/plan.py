@@ -160,7 +160,4 @@ def _options(choices: ReadOptions | Plan, skip: tuple[str, ...] = ()) -> Iterato
             yield f"--{name}" if value else f"--no-{name}"
         else:
             for each in value if isinstance(value, tuple) else [value]:
-                # By itself, a value such as -999x would be taken for an option.
-                yield from (
-                    [f"--{name}={each}"] if str(each)[:1] == "-" else [f"--{name}", str(each)]
-                )
+                yield from shell.option(name, str(each))

@@ -6,10 +6,9 @@
 
 from pnn_fast.workflow.reading.batch import Batch
 from pnn_fast.workflow.reading.files import SUFFIXES, TableFile, open_table
-from pnn_fast.workflow.reading.groups import Key
-from pnn_fast.workflow.reading.numbers import parse_numbers
+from pnn_fast.workflow.reading.formats.pieces import Piece
 from pnn_fast.workflow.reading.options import ReadOptions, Schema, Source, Upload
-from pnn_fast.workflow.reading.pieces import Piece
+from pnn_fast.workflow.reading.roles.groups import Key
 from pnn_fast.workflow.reading.table import Table, read_table
 from pnn_fast.workflow.reading.text import find_column, to_text
 
@@ -26,7 +25,6 @@ __all__ = [
     "Upload",
     "find_column",
     "open_table",
-    "parse_numbers",
     "read_table",
     "to_text",
 ]

@@ -7,14 +7,14 @@ from pnn_fast.columns.spelling import match_spellings
 from pnn_fast.wording import counted, listed, quoted, suggestion
 from pnn_fast.workflow.errors import UserError
 from pnn_fast.workflow.reading.batch import Batch
-from pnn_fast.workflow.reading.delimited import open_text
+from pnn_fast.workflow.reading.formats.delimited import open_text
+from pnn_fast.workflow.reading.formats.parquet import open_parquet
+from pnn_fast.workflow.reading.formats.pieces import Piece
+from pnn_fast.workflow.reading.formats.sources import Opened, blaming, name_of, open_bytes
+from pnn_fast.workflow.reading.formats.workbooks import open_workbook
 from pnn_fast.workflow.reading.layout import Layout
 from pnn_fast.workflow.reading.numbers import OTHER_MARK
 from pnn_fast.workflow.reading.options import ReadOptions, Schema, Source
-from pnn_fast.workflow.reading.parquet import open_parquet
-from pnn_fast.workflow.reading.pieces import Piece
-from pnn_fast.workflow.reading.sources import Opened, blaming, name_of, open_bytes
-from pnn_fast.workflow.reading.workbooks import open_workbook
 
 # For choosing among the files in a folder or a dialog. A file's format is told by its first bytes.
 SUFFIXES = (

@@ -23,5 +23,5 @@ SHEET_CELLS = Limit(
     20_000_000, "cells in a sheet", "Delete any stray cell far from the table, or save it as CSV."
 )
 WORKBOOK_BYTES = Limit(1_000_000_000, "bytes when unpacked", "Save the table as CSV.")
-CATEGORIES = Limit(1_000, "categories", "Leave it out with --drop, or name it with --group.")
+CATEGORIES = Limit(1_000, "categories", "If it names groups of rows, see --group.")
 CLASSES = Limit(1_000, "classes", "Name the column to predict with --target.")

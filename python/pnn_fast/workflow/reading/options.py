@@ -46,6 +46,8 @@ class ReadOptions:
     categorical: tuple[str, ...] = ()  # use these as categories, even if they hold numbers
     group: str | None = None
     group_pattern: str | None = None
+    time: str | None = None  # the column that orders the rows
+    independent: bool = False  # The rows are unrelated, so none are kept together.
 
 
 @dataclass(frozen=True)

@@ -14,8 +14,8 @@ from pnn_fast.workflow.errors import UserError
 from pnn_fast.workflow.reading import limits
 from pnn_fast.workflow.reading.batch import Batch
 from pnn_fast.workflow.reading.files import TableFile
+from pnn_fast.workflow.reading.formats.pieces import END_ROWS
 from pnn_fast.workflow.reading.layout import unnamed
-from pnn_fast.workflow.reading.pieces import END_ROWS
 from pnn_fast.workflow.reading.text import to_text
 
 _ALSO_NAMES = {"min", "max", "sd", "std", "count"}  # One of these alone may well be a case.

@@ -13,13 +13,13 @@ import pyarrow as pa
 from pnn_fast.columns.spelling import match_spellings
 from pnn_fast.wording import counted, listed, quoted, suggestion
 from pnn_fast.workflow.errors import UserError
-from pnn_fast.workflow.reading import limits
-from pnn_fast.workflow.reading.columns import FileColumn, merge_spellings
 from pnn_fast.workflow.reading.files import open_table
-from pnn_fast.workflow.reading.groups import Key, find_keys, read_groups
-from pnn_fast.workflow.reading.labels import read_labels
 from pnn_fast.workflow.reading.options import ReadOptions, Schema, Source, Task
-from pnn_fast.workflow.reading.roles import assign_roles, find_target
+from pnn_fast.workflow.reading.roles import assign_roles, find_target, with_real_names
+from pnn_fast.workflow.reading.roles.column import Unreadable
+from pnn_fast.workflow.reading.roles.groups import Key, find_keys, read_groups
+from pnn_fast.workflow.reading.roles.inputs import read_input, refusal
+from pnn_fast.workflow.reading.roles.labels import read_labels
 from pnn_fast.workflow.reading.rows import read_cases
 from pnn_fast.workflow.reading.text import rows_named, to_text
 
@@ -47,11 +47,16 @@ class Table:
     groups : ndarray of shape (n,) or None
     keys : list of Key
         Columns that look like groups, when none was named.
+    times : dict
+        Values that sort the rows in time, with NaN for a gap: of the column that `options.time`
+        names, or else of each that is left out as dates.
     set_aside : dict
         The numbers of the rows that are left out, by the reason.
     notes : list of str
         Every guess, as a sentence.
     sheets : list of str
+    options : ReadOptions
+        Those that it was read with, in which each column has the file's own name for it.
     schema : Schema
         What reading new cases will need to know.
     """
@@ -66,9 +71,11 @@ class Table:
     group: str | None
     groups: np.ndarray | None = field(repr=False)
     keys: list[Key]
+    times: dict[str, np.ndarray] = field(repr=False)
     set_aside: dict[str, list[int]]
     notes: list[str]
     sheets: list[str]
+    options: ReadOptions
     schema: Schema
     _cells: pa.Table = field(repr=False)
     _ids: list[str] = field(repr=False)
@@ -190,48 +197,39 @@ def read_table(
             f"{file.name} has one column, and a table needs one to predict and others to predict "
             "it from. If they were not told apart, pass --delimiter."
         )
-    notes = list(file.notes)
     batch = read_cases(file)
-    set_aside = dict(batch.skipped)
+    options = options if schema else with_real_names(options, batch)
+    notes = list(file.notes)
     target = find_target(batch, options, schema, notes)
-    labels = read_labels(target, options, schema)
-    notes += labels.notes
+    try:
+        labels = read_labels(target, options, schema)
+        cases = batch.take(np.flatnonzero(labels.present))
+        roles = assign_roles(cases, target.name, options, schema)
+        notes += labels.notes
+        features = {n: read_input(n, roles, options, schema, notes) for n in roles.features}
+    except Unreadable:
+        raise refusal(batch, target.name, options, schema) from None
+
+    set_aside = dict(batch.skipped)
     if not labels.present.all():
         set_aside["no label"] = batch.rows[~labels.present].tolist()
     for reason, rows in set_aside.items():
         notes.append(f"Set aside {counted(len(rows), 'row')} ({reason}): {rows_named(rows)}.")
-
-    cases = batch.take(np.flatnonzero(labels.present))
-    columns = {name: FileColumn(cases, name, index) for index, name in enumerate(file.columns)}
-    roles = assign_roles(columns, target.name, options, schema)
-    forms = {
-        name: schema.forms.get(name, "plain") if schema else columns[name].form
-        for name in roles.features
-        if name in roles.numeric
-    }
-    advice = "" if schema else ", or see --categorical and --drop"
-    features = {
-        name: columns[name].checked_numbers(advice, forms[name])
-        if name in roles.numeric
-        else _categories(columns[name], options, notes)
-        for name in roles.features
-    }
-    gaps = set().union(*(columns[n].gaps_written(pd.isna(v)) for n, v in features.items()))
+    inputs = [roles.columns[name] for name in features]
+    gaps = {word for c in inputs for word in c.written(np.flatnonzero(pd.isna(features[c.name])))}
     if gaps:
         notes.append(f"Read {listed(sorted(gaps))} as a gap (--na for more such words).")
-    notes += [f"Left out {quoted(name)}: {why}." for name, why in roles.ignored.items()]
 
     groups, keys = None, []
     if roles.group:
-        groups = read_groups(columns[roles.group], options.group_pattern)
+        groups = read_groups(roles.columns[roles.group], options.group_pattern)
         if not schema and (groups == groups[0]).all():
-            only = quoted(groups[0])
-            raise UserError(f"{quoted(roles.group)} puts every row in one group, {only}.")
+            raise UserError(f"{quoted(roles.group)} puts every row in one group.")
     else:
-        ids = [columns[name] for name in roles.ids]
-        keys = find_keys(ids, [columns[name] for name in features], labels.y)
+        keys = find_keys([roles.columns[name] for name in roles.ids], inputs, labels.y)
 
     classes = sorted(set(labels.y.tolist())) if labels.task == "classification" else []
+    forms = {c.name: c.form for c in inputs if c.name in roles.numeric and c.form != "plain"}
     return Table(
         name=file.name,
         features=pd.DataFrame(features),
@@ -243,34 +241,22 @@ def read_table(
         group=roles.group,
         groups=groups,
         keys=keys,
+        times={} if schema else roles.times(options.time),
         set_aside=set_aside,
-        notes=notes,
+        notes=notes + roles.notes,
         sheets=file.sheets,
+        options=options,
         schema=Schema(
             columns=tuple(file.columns),
             features=tuple(features),
-            numeric=tuple(forms),
+            numeric=tuple(name for name in features if name in roles.numeric),
             target=target.name,
             header=file.header,
             classes=tuple(map(str, classes)),
             na=options.na,
             units=file.units,
-            forms={name: form for name, form in forms.items() if form != "plain"},
+            forms=schema.forms if schema else forms,
         ),
         _cells=cases.cells,
         _ids=roles.ids,
     )
-
-
-def _categories(column: FileColumn, options: ReadOptions, notes: list[str]) -> pd.Categorical:
-    texts, codes = column.words()
-    limits.CATEGORIES.check(len(texts), column.place)
-    texts, merges, rivals = merge_spellings(column.name, texts, codes, options.case)
-    notes += merges
-    for alike in rivals:
-        notes.append(f"In {quoted(column.name)}, kept {listed(alike)} apart (--case merge).")
-    if column.distinct_numbers.size and not column.is_numeric:
-        notes.append(f"Took {quoted(column.name)} as categories: it mixes numbers and words.")
-    categories = sorted(set(texts))
-    order = np.array([*match_spellings(texts, categories), -1])
-    return pd.Categorical.from_codes(order[codes], pd.Index(categories, dtype="str"))

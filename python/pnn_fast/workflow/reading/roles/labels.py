@@ -4,15 +4,13 @@ import re
 from typing import NamedTuple
 
 import numpy as np
-import pyarrow as pa
 
 from pnn_fast.columns.spelling import LABEL_GAPS, NUMBER_GAPS, TEXT_GAPS, match_spellings
 from pnn_fast.wording import listed, quoted
 from pnn_fast.workflow.errors import UserError
 from pnn_fast.workflow.reading import limits
-from pnn_fast.workflow.reading.columns import FileColumn, merge_spellings
-from pnn_fast.workflow.reading.numbers import parse_numbers
 from pnn_fast.workflow.reading.options import ReadOptions, Schema, Task
+from pnn_fast.workflow.reading.roles.column import FileColumn, merge_spellings
 
 _INTEGER = re.compile(r"0|-?[1-9][0-9]{0,17}")  # Not 007, which must come back as written.
 
@@ -31,16 +29,13 @@ def read_labels(column: FileColumn, options: ReadOptions, schema: Schema | None)
         task = "classification" if schema.classes else "regression"
     elif task is None:
         task = _guess_task(column)
-        advice = ", or pass --task classification"
-        if column.hides_numbers():
-            raise column.bad_cell(advice, column.is_word)
-        if column.is_numeric:
+        if column.is_numeric or column.hides_numbers:
             meaning = "classes" if task == "classification" else "a quantity"
             notes.append(f"Took the numbers in {quoted(column.name)} as {meaning} (--task).")
-            column.checked_numbers(advice)
+            column.checked_numbers()
 
     if task == "regression":
-        values = column.checked_numbers("")
+        values = column.checked_numbers()
         present = ~np.isnan(values)
         y = values[present]
     else:
@@ -76,16 +71,14 @@ def _classes(
     # Among numbers NA can only be a gap. Among words it may be North America.
     texts, codes = column.words(TEXT_GAPS)
     written = None
-    values, _ = parse_numbers(
-        pa.array(texts, pa.string()), column.batch.layout.decimals[column.name]
-    )
-    if np.isnan(values).any() or (
-        schema and not TEXT_GAPS.isdisjoint(map(str.lower, schema.classes))
-    ):
+    values = [column.notation.number(text) for text in texts]
+    known = map(str.lower, schema.classes if schema else ())
+    if not np.isfinite(values).all() or not TEXT_GAPS.isdisjoint(known):
         texts, codes = column.words(LABEL_GAPS)
         if doubtful := [text for text in texts if text.lower() in NUMBER_GAPS]:
             notes.append(f"Took {listed(doubtful)} as a class (--na if it means no label).")
-    elif not column.is_whole and options.case != "keep":  # 1.1 and 1.10 may be two codes.
+    elif column.is_numeric and not column.is_whole and options.case != "keep":
+        # 1.1 and 1.10 may be two codes.
         written, texts = texts, [np.format_float_positional(value, trim="-") for value in values]
     present = codes >= 0
     limits.CLASSES.check(len(texts), column.place)
@@ -96,8 +89,8 @@ def _classes(
     else:
         if not options.task and len(texts) > 20 and 2 * len(texts) > present.sum():
             raise UserError(
-                f"{column.place} has another value in most rows, like {quoted(texts[0])}, so it "
-                "does not hold classes. Name the column to predict with --target."
+                f"{column.place} has another value in most rows, so it does not hold classes. "
+                "Name the column to predict with --target."
             )
         spellings = zip(texts, written or texts, strict=True)
         texts, merges, rivals = merge_spellings(column.name, texts, codes, options.case)

@@ -6,8 +6,8 @@ from collections import Counter
 import numpy as np
 
 from pnn_fast.columns.spelling import fold
+from pnn_fast.workflow.reading.layout.sample import TOP, Sample
 from pnn_fast.workflow.reading.options import Schema
-from pnn_fast.workflow.reading.sample import TOP, Sample
 
 _UNIT = re.compile(
     r"[(\[].+[)\]]|.*[%°µμ²³$€£¥].*|\w+/\w.*|pp[mb]|rpm|psi|deg|min|sec|h|years?|days?"

@@ -13,11 +13,11 @@ from pnn_fast.wording import quoted
 from pnn_fast.workflow.errors import UserError
 from pnn_fast.workflow.reading import limits
 from pnn_fast.workflow.reading.batch import Batch
+from pnn_fast.workflow.reading.formats.pieces import BATCH_CELLS
+from pnn_fast.workflow.reading.formats.sources import Opened, blaming, name_of
 from pnn_fast.workflow.reading.layout import Layout, name_columns
+from pnn_fast.workflow.reading.layout.sample import SAMPLE_ROWS, Sample
 from pnn_fast.workflow.reading.options import ReadOptions, Schema, Source, Upload
-from pnn_fast.workflow.reading.pieces import BATCH_CELLS
-from pnn_fast.workflow.reading.sample import SAMPLE_ROWS, Sample
-from pnn_fast.workflow.reading.sources import Opened, blaming, name_of
 from pnn_fast.workflow.reading.text import is_plain, is_text, to_text
 
 _PIECE_ROWS = 50_000  # Small row groups are joined up to this.

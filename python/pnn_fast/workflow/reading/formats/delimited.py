@@ -23,17 +23,17 @@ import pyarrow.csv
 from pnn_fast.workflow.errors import UserError
 from pnn_fast.workflow.reading import limits
 from pnn_fast.workflow.reading.batch import Batch
-from pnn_fast.workflow.reading.dialects import (
+from pnn_fast.workflow.reading.formats.dialects import (
     Dialect,
     arff_header,
     find_dialect,
     find_encoding,
 )
+from pnn_fast.workflow.reading.formats.pieces import EMPTY, batch_of_rows, with_whole_end
+from pnn_fast.workflow.reading.formats.sources import Opened, blaming, name_of, open_bytes
 from pnn_fast.workflow.reading.layout import Layout, find_layout, name_columns
+from pnn_fast.workflow.reading.layout.sample import Row, Sample
 from pnn_fast.workflow.reading.options import ReadOptions, Schema, Source
-from pnn_fast.workflow.reading.pieces import EMPTY, batch_of_rows, with_whole_end
-from pnn_fast.workflow.reading.sample import Row, Sample
-from pnn_fast.workflow.reading.sources import Opened, blaming, name_of, open_bytes
 
 PIECE_BYTES = 4 << 20
 _COMMON_GAPS = ["", "?", "NA", "N/A", "NULL", "null", "None", "#N/A"]

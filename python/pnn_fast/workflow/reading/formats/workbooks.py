@@ -17,11 +17,11 @@ from pnn_fast.wording import listed, quoted
 from pnn_fast.workflow.errors import UserError
 from pnn_fast.workflow.reading import limits
 from pnn_fast.workflow.reading.batch import Batch
+from pnn_fast.workflow.reading.formats.pieces import BATCH_CELLS, batch_of_rows, with_whole_end
+from pnn_fast.workflow.reading.formats.sources import Opened, blaming, name_of, open_bytes
 from pnn_fast.workflow.reading.layout import Layout, find_layout
+from pnn_fast.workflow.reading.layout.sample import Row, Sample
 from pnn_fast.workflow.reading.options import ReadOptions, Schema, Source
-from pnn_fast.workflow.reading.pieces import BATCH_CELLS, batch_of_rows, with_whole_end
-from pnn_fast.workflow.reading.sample import Row, Sample
-from pnn_fast.workflow.reading.sources import Opened, blaming, name_of, open_bytes
 from pnn_fast.workflow.reading.text import find_column
 
 _ZIP_ERRORS = (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, ValueError)

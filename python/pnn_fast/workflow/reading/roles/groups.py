@@ -1,16 +1,17 @@
 """Rows that come from one patient or batch, and so must stay on one side of every split."""
 
 import re
-import shlex
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
 from pnn_fast.columns.spelling import LABEL_GAPS, fold
 from pnn_fast.wording import quoted
+from pnn_fast.workflow import shell
 from pnn_fast.workflow.errors import UserError
-from pnn_fast.workflow.reading.columns import FileColumn
+from pnn_fast.workflow.reading.roles.column import FileColumn
+from pnn_fast.workflow.reading.roles.signs import names_a_key
 
 _STEM = r"^(.+)[-_./ ][^-_./ ]+$"  # all but the last part of an ID such as S01_3
 
@@ -22,6 +23,7 @@ class Key:
     column: str
     pattern: str | None
     n_groups: int
+    codes: np.ndarray = field(repr=False, compare=False)  # each row's group, or -1 for a gap
 
     @property
     def finding(self) -> str:
@@ -32,10 +34,10 @@ class Key:
 
     @property
     def advice(self) -> str:
-        shown = shlex.quote(self.column) if self.column.isprintable() else "COLUMN"
+        shown = shell.joined([self.column]) if self.column.isprintable() else "COLUMN"
         option = f"--group {shown}"
         if self.pattern:
-            option += f" --group-pattern {shlex.quote(self.pattern)}"
+            option += f" --group-pattern {shell.joined([self.pattern])}"
         return f"{self.finding} until you pass {option}."
 
 
@@ -83,20 +85,20 @@ def find_keys(
     for column in ids:
         texts, codes = column.words()
         if _repeats(codes):
-            keys.append(Key(column.name, None, len(texts)))
+            keys.append(Key(column.name, None, len(texts), codes))
         elif all(stems := _stems(texts, _STEM)) and texts:
-            names = set(stems)
+            names, places = np.unique(stems, return_inverse=True)
             if len(names) >= 5 and 2 * len(names) <= len(texts):
-                keys.append(Key(column.name, _STEM, len(names)))
+                keys.append(Key(column.name, _STEM, len(names), np.append(places, -1)[codes]))
     for column in features:
-        if column.names_a_key and (column.is_whole or not column.is_numeric):
+        if names_a_key(column) and (column.is_whole or not column.is_numeric):
             texts, codes = column.words()
             if len(texts) > 2 and _repeats(codes):
-                keys.append(Key(column.name, None, len(texts)))
+                keys.append(Key(column.name, None, len(texts), codes))
         elif not column.is_numeric:
             texts, codes = column.words()
             if len(texts) >= max(10, 3 * (labels.max() + 1)) and _fixes_label(codes, labels):
-                keys.append(Key(column.name, None, len(texts)))
+                keys.append(Key(column.name, None, len(texts), codes))
     return keys
 
 

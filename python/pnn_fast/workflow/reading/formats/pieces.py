@@ -10,7 +10,7 @@ import pyarrow as pa
 from pnn_fast.wording import counted
 from pnn_fast.workflow.reading.batch import Batch
 from pnn_fast.workflow.reading.layout import Layout
-from pnn_fast.workflow.reading.sample import Row, is_blank
+from pnn_fast.workflow.reading.layout.sample import Row, is_blank
 
 BATCH_CELLS = 700_000
 EMPTY = "empty"

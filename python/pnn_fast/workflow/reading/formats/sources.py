@@ -7,9 +7,9 @@ from contextlib import contextmanager
 from typing import BinaryIO, NamedTuple
 
 from pnn_fast.workflow.errors import UserError
+from pnn_fast.workflow.reading.formats.pieces import Piece
 from pnn_fast.workflow.reading.layout import Layout
 from pnn_fast.workflow.reading.options import Source, Upload
-from pnn_fast.workflow.reading.pieces import Piece
 
 
 class Opened(NamedTuple):

@@ -5,9 +5,9 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from pnn_fast.workflow.errors import UserError
-from pnn_fast.workflow.reading.header import find_header
+from pnn_fast.workflow.reading.layout.header import find_header
+from pnn_fast.workflow.reading.layout.sample import Sample
 from pnn_fast.workflow.reading.options import Schema
-from pnn_fast.workflow.reading.sample import Sample
 from pnn_fast.workflow.reading.text import rows_named
 
 
