@@ -23,8 +23,8 @@ from benches.rivals import SMALL_SUITE, small_folds
 from pnn_fast import load_model, save_model
 from pnn_fast.estimators.blas import blas_threads
 from pnn_fast.workflow import score_files
+from pnn_fast.workflow.scoring.monitor import UNUSUAL
 from pnn_fast.workflow.scoring.parallel import Threads, run_limited
-from pnn_fast.workflow.scoring.scorer import UNUSUAL
 from pnn_fast.workflow.scoring.table_model import TableModel
 
 COLUMNS = [f"x{column}" for column in range(20)]

@@ -25,8 +25,8 @@ from distributed import Client, KilledWorker, LocalCluster, WorkerPlugin, get_wo
 from pnn_fast.functions.threads import thread_count, thread_share
 from pnn_fast.workflow.errors import UserError
 from pnn_fast.workflow.scoring import files
+from pnn_fast.workflow.scoring.any_estimator import loaded, scorer_of
 from pnn_fast.workflow.scoring.parallel import Job, Results, in_order
-from pnn_fast.workflow.scoring.plain import loaded, scorer_of
 from pnn_fast.workflow.scoring.scorer import Scorer
 
 __all__ = ["predict", "score_files"]
@@ -115,13 +115,12 @@ def score_files(
 
 @thread_share(1)
 def _score_block(block: Any, scorer: Scorer, method: Method) -> Any:
-    batch = scorer.inputs.batch_of(block)
     if method == "assess":
-        return scorer.score(batch)[0].to_pandas().set_axis(block.index)
-    predicted, proba = scorer.estimates(batch)
+        return scorer.score(block)[0].to_pandas().set_axis(block.index)
+    predicted, values = scorer.estimates(block)
     if method == "predict":
         values = predicted if scorer.classes is None else scorer.classes[predicted]
-    elif (values := proba) is None:
+    if values is None:
         raise ValueError("The model gives no probabilities.")
     if not isinstance(block, pd.DataFrame):
         return values

@@ -94,7 +94,7 @@ def test_every_category_is_kept_whatever_the_order_of_the_rows():
 
 
 @pytest.mark.parametrize(
-    ("cell", "message"), [("high", 'row 0, column "dose": "high"'), (np.inf, '"dose": infinity')]
+    ("cell", "message"), [("high", 'row 0, column "dose": "high"'), (np.inf, '"dose": .* infinity')]
 )
 def test_a_bad_cell_is_an_error_that_names_its_column(cell, message):
     encoder = FrameEncoder().fit(pd.DataFrame({"site": ["a", "b", "c"], "dose": [1, 2, 3]}))

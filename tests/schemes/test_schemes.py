@@ -174,12 +174,12 @@ def test_a_seed_reaches_every_step():
 @pytest.mark.parametrize(
     ("name", "options", "message"),
     [
-        ("pnn-ito-smv", {}, "Did you mean 'pnn-ito-svm'"),
-        ("xgboost", {}, "Choose from pnn-classical, pnn, "),
-        ("pnn", {"sigam": 1}, "Did you mean 'sigma'"),
-        ("logit", {"c": 1}, "Did you mean 'C'"),
+        ("pnn-ito-smv", {}, 'Did you mean "pnn-ito-svm"'),
+        ("xgboost", {}, '"pnn-classical", "pnn", .*"ridge"'),
+        ("pnn", {"sigam": 1}, 'Did you mean "sigma"'),
+        ("logit", {"c": 1}, 'Did you mean "C"'),
         ("extended-pnn-svm", {"degree": 2}, "no parameter 'degree'"),
-        ("hybrid", {"input": "x"}, "Did you mean 'inputs'"),
+        ("hybrid", {"input": "x"}, 'Did you mean "inputs"'),
         ("hybrid", {"classifier": "svm"}, "svm-rbf"),
         ("hybrid", {"degree": 0}, "degree must be"),
         ("auto", {"published": True}, "no published settings"),

@@ -47,8 +47,9 @@ def test_predictions_are_those_of_the_scheme(scheme):
     X, y = cases(80)
     X.loc[::7, "mass"] = X.loc[::5, "alloy"] = np.nan
     model = TableModel(scheme).fit(X, y)
-    rows = X if scheme == "auto" else model.encoder_.transform(X)
-    np.testing.assert_allclose(model.predict_proba(X), model.estimator_.predict_proba(rows))
+    np.testing.assert_allclose(
+        model.predict_proba(X), model.estimator_.predict_proba(model.coded(X))
+    )
 
 
 def test_frames_of_text_polars_frames_and_arrays_agree(model):
@@ -152,7 +153,11 @@ def test_a_constant_column_may_be_rounded_but_not_changed():
 
 def test_a_column_of_new_categories_is_named(model):
     (warning,) = model.assess(cases(10)[0].assign(alloy="titanium")).warnings
-    assert warning.startswith('Column "alloy" is empty, or holds a category new')
+    assert warning.startswith('Column "alloy" holds a category that the model has not seen')
+    X = cases(50)[0].astype({"alloy": "str"})
+    X.loc[:4, "alloy"] = "Zr", "Zr", "Nb", None, "?"
+    (warning,) = model.assess(X).warnings
+    assert 'such as "Nb", in 3 of 50 rows' in warning
 
 
 def test_an_unusual_row_never_passes():
@@ -195,12 +200,30 @@ def test_a_wild_training_value_does_not_stop_the_checks():
     assert scores["unusual"].idxmax() == 7
 
 
-def test_the_most_similar_case_to_a_training_row_is_itself(model):
-    X, y = cases(300)
-    similar = model.similar(X.iloc[[17]], k=3)
-    assert len(similar) == 3
-    assert similar.index[0] == 17
-    assert similar.iloc[0].tolist() == [*X.iloc[17], y[17]]
+@pytest.mark.parametrize("scheme", ["pnn", "grnn", "pnn-logit", "extended-pnn-ito-svm"])
+def test_the_most_similar_case_to_a_training_row_is_itself(scheme):
+    X, y = cases(100)
+    X.loc[::4, "alloy"] = X.loc[::5, "mass"] = np.nan
+    y = X["volume"].rename("size") * 2 if scheme == "grnn" else y
+    model = TableModel(scheme).fit(X, y)
+    for row in 16, 17, 20:
+        similar = model.similar(X.iloc[[row]], k=3)
+        assert len(similar) == 3
+        assert similar.index[0] == row
+        assert similar.iloc[0].tolist() == pytest.approx([*X.iloc[row], y[row]], nan_ok=True)
+
+
+def test_prototypes_are_not_shown_as_cases():
+    X, y = cases(100)
+    assert TableModel("pnn", params={"max_patterns": 20}).fit(X, y).similar(X) is None
+
+
+def test_cut_offs_change_the_prediction_but_not_the_probabilities():
+    X, y = cases(100)
+    model = TableModel("logit").fit(X, y)
+    proba, model.cut_offs_ = model.predict_proba(X), np.array([1.0, 4.0])
+    np.testing.assert_array_equal(model.predict_proba(X), proba)
+    np.testing.assert_array_equal(model.predict(X) == "good", proba[:, 1] > 0.2)
 
 
 def test_similar_cases_can_be_sought_in_a_given_table():
@@ -215,4 +238,4 @@ def test_a_scheme_without_training_rows_stays_without_them():
     X.loc[0, ["mass", "volume"]] = 70.123, 9.456
     model = TableModel("logit").fit(X, y)
     assert model.similar(X) is None
-    assert not np.isclose(model.novelty_.centres[:, :1], X["mass"].to_numpy(), rtol=1e-12).any()
+    assert not np.isclose(model.monitor_.centres[:, :1], X["mass"].to_numpy(), rtol=1e-12).any()

@@ -11,7 +11,7 @@ from pnn_fast.app.session import key
 from pnn_fast.wording import listed, quoted
 from pnn_fast.workflow import TableModel, UserError
 from pnn_fast.workflow.reading.numbers import with_decimal_point
-from pnn_fast.workflow.scoring.scorer import UNUSUAL
+from pnn_fast.workflow.scoring.monitor import UNUSUAL
 
 _MAX_FIELDS = 200
 _MAX_CLASSES = 5

@@ -20,8 +20,8 @@ from pnn_fast.wording import counted, quoted
 from pnn_fast.workflow import ReadOptions, TableModel, Upload, score_files
 from pnn_fast.workflow.progress import Progress, silent
 from pnn_fast.workflow.reporting import notices
+from pnn_fast.workflow.scoring.any_estimator import names_its_columns, scorer_of
 from pnn_fast.workflow.scoring.files import Summary
-from pnn_fast.workflow.scoring.plain import names_its_columns, scorer_of
 from pnn_fast.workflow.scoring.writing import MAX_SHEET_ROWS
 
 _FILE, _ONE = "A file of new cases", "One case"

@@ -162,6 +162,13 @@ def infer_spec(name: str, cells: Cells) -> ColumnSpec:
     return ColumnSpec(name, "category", tuple(sorted(texts)))
 
 
+def declared_spec(name: str, cells: Cells, form: Form | None) -> ColumnSpec:
+    """The spec for a column that is known to hold numbers of this form, or with None categories."""
+    if form:
+        return ColumnSpec(name, form=form)
+    return ColumnSpec(name, "category", tuple(sorted(Survey(cells).words()[0])))
+
+
 def _form(cells: Cells) -> Form | None:
     if isinstance(cells, nw.Series) and cells.dtype != nw.Object:
         cells = cells.drop_nulls()[:1].to_numpy()

@@ -11,7 +11,7 @@ from pnn_fast.estimators.scaling import CLIP, ColumnScaling
 from pnn_fast.estimators.validation import all_or_nothing, finite_query_rows, training_rows
 from pnn_fast.functions.checks import Floats
 
-_CLIPS = {"standard": CLIP, "unclipped": 1e30, "minmax": np.inf}
+_CLIPS = {"standard": CLIP, "unclipped": 1e30, "minmax": 1e12}
 
 
 class ColumnScaler(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
@@ -22,7 +22,8 @@ class ColumnScaler(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
     scaling : {"standard", "unclipped", "minmax"}, default="standard"
         `"standard"` is the scaling of `PNNSVMClassifier`: wild values set no scale, and are
         clipped. `"unclipped"` is for trees: it clips only to stay within their float32.
-        `"minmax"` is the papers': the training rows span 0 to 1, and nothing is clipped.
+        `"minmax"` is the papers': the training rows span 0 to 1, and only what would overflow a
+        later step is clipped.
     keep_gaps : bool, default=False
         Leave NaN in place, for a next step that does better than a median.
     """

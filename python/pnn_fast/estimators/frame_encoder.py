@@ -44,7 +44,7 @@ class FrameEncoder(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         if isinstance(table, CodedRows):
             self.specs_ = table.specs
             return self
-        names = column_names(table) or map(str, range(table.shape[1]))
+        names = column_names(table) or _positions(table)
         self.specs_ = tuple(map(infer_spec, names, columns_of(table)))
         if set(self.kinds_) == {"ignored"}:
             raise ValueError(
@@ -100,7 +100,11 @@ def _codes(estimator: BaseEstimator, X: Any, specs: tuple[ColumnSpec, ...]) -> F
         row, column = map(int, np.unravel_index(bad.argmax(), bad.shape))
         cell = columns_of(table)[column][row]
         is_float = isinstance(cell, float | np.floating)
-        reason = "infinity is no value" if is_float else specs[column].refusal(spelled(cell))
+        reason = (
+            f"{type(estimator).__name__} takes no infinity"
+            if is_float
+            else specs[column].refusal(spelled(cell))
+        )
         raise ValueError(f"X, row {row}, column {quoted(specs[column].name)}: {reason}.")
     return coded
 
@@ -115,4 +119,11 @@ def _checked(estimator: BaseEstimator, X: Any, *, reset: bool) -> Any:
         raise ValueError(f"X must have a row and a column at least, got shape {X.shape}.")
     X = with_text_labels(estimator, X, reset)
     validate_data(estimator, X, reset=reset, skip_check_array=True)
+    if isinstance(X, CodedRows) and (names := [spec.name for spec in X.specs]) != _positions(X):
+        estimator.feature_names_in_ = np.array(names, object)
     return X
+
+
+def _positions(X: Any) -> list[str]:
+    """The names of columns that have none."""
+    return list(map(str, range(X.shape[1])))

@@ -52,6 +52,12 @@ class ColumnScaling:
             standard = (rows - self.centre) / self.scale
         return np.clip(standard, -clip, clip, out=standard)
 
+    def restored(self, standard: Floats, clip: float = CLIP) -> Floats:
+        """The rows that gave `standard`, with NaN where a value was clipped."""
+        scale = np.where(np.isfinite(self.scale), self.scale, 0)
+        rows = self.centre + np.where(abs(standard) < clip, standard, np.nan) * scale
+        return np.where(abs(rows) <= _ROUNDING * abs(self.centre), 0, rows)
+
     def filled(self, rows: Floats) -> Floats:
         """A copy of `rows` with each gap replaced by its column's median."""
         return np.where(np.isnan(rows), self.median.astype(rows.dtype), rows)

@@ -5,13 +5,18 @@ from contextlib import contextmanager
 from functools import wraps
 from typing import Any, TypeVar, cast
 
+import narwhals.stable.v2 as nw
 import numpy as np
+from narwhals.dependencies import is_pandas_dataframe
 from numpy.typing import ArrayLike, NDArray
 from sklearn.base import BaseEstimator, is_classifier
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_array, check_is_fitted, column_or_1d, validate_data
 
-from pnn_fast.columns import column_names
+from pnn_fast.columns import Cells, CodedRows, column_names
+from pnn_fast.columns.cells import columns_of, is_frame, numbers_of
+from pnn_fast.columns.notation import seconds
+from pnn_fast.columns.spelling import spelled
 from pnn_fast.functions.checks import (
     Floats,
     as_floats,
@@ -19,8 +24,8 @@ from pnn_fast.functions.checks import (
     densified,
     encoded,
     unmasked,
-    without_na,
 )
+from pnn_fast.wording import listed
 
 _FLOATS = (np.dtype(np.float64), np.dtype(np.float32))
 
@@ -101,6 +106,7 @@ def query_rows(estimator: BaseEstimator, X: ArrayLike) -> Floats:
     A plain array is neither copied nor read. The core refuses infinity as it goes; code that does
     not hand the rows to the core calls `finite_query_rows` instead.
     """
+    X = X.values if isinstance(X, CodedRows) else X
     if is_ready(estimator, X):
         return cast(Floats, X)
     check_is_fitted(estimator)
@@ -156,14 +162,18 @@ def naming_columns(estimator: BaseEstimator, rows: Floats, *, gaps: bool = False
 
 def with_text_labels(estimator: BaseEstimator, X: Any, reset: bool) -> Any:
     """A pandas frame with labels such as 450 as text, or scikit-learn would go by position."""
-    if not hasattr(X, "iloc") or X.ndim != 2 or not (names := column_names(X)):
+    if not is_pandas_dataframe(X) or not (names := column_names(X)):
         return X
     matters = reset or hasattr(estimator, "feature_names_in_")
     return X.set_axis(names, axis=1) if matters and names != X.columns.tolist() else X
 
 
-def _labels(y: ArrayLike) -> NDArray[Any]:
+def _labels(y: Any) -> NDArray[Any]:
     labels = as_labels(y)
+    if labels.ndim == 1 and labels.dtype.kind in "fO" and (gaps := _gaps_among(labels)):
+        raise ValueError(f"It has NaN or no value in row {listed(gaps)}, counting from 0.")
+    if labels.ndim == 1 and getattr(getattr(y, "dtype", None), "name", "") == "category":
+        return labels  # They are classes, even if they are bands or fractions.
     if labels.ndim == 1 and labels.dtype.kind == "O" and isinstance(next(iter(labels), None), str):
         # scikit-learn would sort all the text.
         check_classification_targets(encoded(labels, len(labels), "y")[1])
@@ -175,38 +185,58 @@ def _labels(y: ArrayLike) -> NDArray[Any]:
     return labels
 
 
+def _gaps_among(labels: NDArray[Any]) -> list[int]:
+    if labels.dtype.kind == "f":
+        return np.flatnonzero(np.isnan(labels)).tolist()
+    cells = enumerate(labels.tolist())
+    return [row for row, cell in cells if not isinstance(cell, str) and not spelled(cell)]
+
+
 def _numbers(y: ArrayLike) -> Floats:
     return check_array(as_floats(densified(y), "y"), dtype=float, ensure_2d=False, input_name="y")
 
 
 def _converted(estimator: BaseEstimator, X: Any, reset: bool) -> Floats:
+    X = X.values if isinstance(X, CodedRows) else with_text_labels(estimator, X, reset)
+    if is_frame(X) and 0 not in X.shape:
+        validate_data(estimator, X, reset=reset, skip_check_array=True)
+        return _frame_numbers(estimator, X)
     X = unmasked(densified(X))
-    if isinstance(X, np.ndarray) and not X.dtype.isnative:
+    if isinstance(X, np.ndarray) and X.dtype.kind in "Mm":
+        X = seconds(X)
+    elif isinstance(X, np.ndarray) and not X.dtype.isnative:
         X = X.astype(X.dtype.newbyteorder("="))
-    if hasattr(X, "iloc") and np.any(X.dtypes == np.dtype(object)):
-        X = without_na(X)
     try:
         rows = validate_data(estimator, X, reset=reset, dtype=_FLOATS, ensure_all_finite=False)
-    except (TypeError, ValueError, OverflowError) as error:
-        _check_columns_are_numbers(estimator, X, error)
+    except (TypeError, ValueError, OverflowError):
+        cells = np.asarray(X, object)
+        for column, values in enumerate(cells.T if cells.ndim == 2 else ()):
+            if not any(isinstance(cell, complex | dict) for cell in values):
+                _column_numbers(estimator, column, values)
         raise
     return rows if rows.flags.aligned else rows.copy()
 
 
-def _check_columns_are_numbers(estimator: BaseEstimator, X: Any, cause: Exception) -> None:
-    if "Complex" in str(cause) or "feature names" in str(cause):
-        return
-    cells = np.asarray(without_na(X), object)
-    for column, values in enumerate(cells.T if cells.ndim == 2 else ()):
-        try:
-            values.astype(float)
-        except (TypeError, ValueError, OverflowError) as error:
-            kind = TypeError if isinstance(error, TypeError) else ValueError
-            raise kind(
-                f"Column {_column_name(estimator, column)} of X is not numeric ({error}). "
-                f"{type(estimator).__name__} takes numbers: encode or drop the column, "
-                "or use AutoClassifier, which takes text."
-            ) from cause
+def _frame_numbers(estimator: BaseEstimator, X: Any) -> Floats:
+    """A frame's cells as numbers, read as a model of raw tables reads them."""
+    if is_pandas_dataframe(X) and set(X.dtypes) <= {*_FLOATS, np.dtype(np.int64)}:
+        return as_floats(X.to_numpy(), "X")
+    columns = columns_of(X)
+    rows = np.array([_column_numbers(estimator, *pair) for pair in enumerate(columns)]).T
+    single = all(cells.dtype in (np.float32, nw.Float32) for cells in columns)
+    return rows.astype(np.float32) if single else rows
+
+
+def _column_numbers(estimator: BaseEstimator, column: int, cells: Cells) -> Floats:
+    values = numbers_of(cells)
+    for row in np.flatnonzero(np.isinf(values))[:1].tolist():
+        if not isinstance(cell := cells[row], float | np.floating):
+            raise ValueError(
+                f"Column {_column_name(estimator, column)} of X is not numeric: row {row} has "
+                f"{cell!r:.60}. {type(estimator).__name__} takes numbers: encode or drop the "
+                "column, or use AutoClassifier, which takes text."
+            )
+    return values
 
 
 def _column_name(estimator: BaseEstimator, column: int) -> str:

@@ -4,13 +4,15 @@ The probes find whatever makes a model fail or answer wrongly. These find what t
 a branch that no probe row takes, and what would make them run for ever or take all the memory.
 """
 
-from typing import Any
+from typing import Any, get_args
 
 import numpy as np
 from numpy.typing import NDArray
 
+from pnn_fast.columns.notation import Form
+from pnn_fast.columns.spec import ColumnSpec, Kind
 from pnn_fast.estimators.auto.classifier import AutoClassifier
-from pnn_fast.estimators.frames import KINDS, FrameEncoder
+from pnn_fast.estimators.frame_encoder import FrameEncoder
 from pnn_fast.estimators.ito_features import ItoFeatures
 from pnn_fast.estimators.ito_svc import MAX_DEGREE, ItoSVC
 from pnn_fast.estimators.kernel.model import KernelModel
@@ -47,8 +49,10 @@ def check_state(step: Any) -> None:
         case AutoClassifier():
             expect(len(step.blend_.axes) <= step.patterns_.shape[1], "blend_")
         case FrameEncoder():
-            expect(set(step.kinds_) <= set(KINDS), "kinds_")
-            expect(len(step.kinds_) == len(step.categories_) == step.n_features_in_, "kinds_")
+            expect(len(step.specs_) == step.n_features_in_, "specs_")
+        case ColumnSpec():
+            expect(step.kind in get_args(Kind), "kind")
+            expect(step.form in get_args(Form), "form")
         case StoredSVC():
             n_classes, n_vectors = len(step.classes_), len(step.support_vectors_)
             expect(step.kernel_ in SVC_KERNELS, "kernel_")

@@ -74,7 +74,7 @@ def _probes_as_cells(model: Record, probes: dict[str, Any]) -> dict[str, Any]:
 
 @migrates("column-scaler")
 def _column_scaler(old: Record) -> Record:
-    clips = {"standard": 6.0, "unclipped": 1e30, "minmax": np.inf}
+    clips = {"standard": 6.0, "unclipped": 1e30, "minmax": 1e12}
     old.fields["clip_"] = clips[old.params["scaling"]]
     return old
 
@@ -88,4 +88,57 @@ def _grnn(old: Record) -> Record:
 @migrates("schema")
 def _schema(old: Record) -> Record:
     old.fields["forms"] = {}
+    return old
+
+
+@migrates("frame-encoder")
+def _frame_encoder(old: Record) -> Record:
+    """It gave indicators, which are now a second step. Its category "" stood for the gaps."""
+    kinds, categories = old.fields.pop("kinds_"), old.fields.pop("categories_")
+    names = old.fields.get("feature_names_in_", map(str, range(len(kinds))))
+    specs, tables = [], []
+    for name, kind, levels in zip(names, kinds, categories, strict=True):
+        spec = {"name": name, "kind": kind, "categories": tuple(filter(None, levels))}
+        specs.append(Record("column-spec", spec | {"form": "plain"}))
+        table = np.eye(len(levels), dtype=np.float32)[:, int(len(levels) == 2) :]
+        if "" in levels:
+            table = np.roll(table, -1, axis=0)
+        else:
+            table = np.vstack([table, np.full(table.shape[1], np.nan, np.float32)])
+        tables.append(None if kind.startswith("number") else table)
+    old.fields["specs_"] = tuple(specs)
+    fields = {
+        "n_features_in_": len(specs),
+        "expansion_": Record("expansion", {"tables": tables}),
+        "averaged_": None,
+    }
+    indicators = Record("category-encoder", fields, {"columns": tuple(specs)})
+    return Record("pipeline", {}, {"steps": [("codes", old), ("categories", indicators)]})
+
+
+def _split_encoder(old: Record) -> Record:
+    """Leave the step that gives codes in `encoder_`, and return the one that gives indicators."""
+    (_, old.fields["encoder_"]), (_, indicators) = old.fields["encoder_"].params["steps"]
+    return indicators
+
+
+@migrates("auto")
+def _auto(old: Record) -> Record:
+    old.fields["expansion_"] = _split_encoder(old).fields["expansion_"]
+    return old
+
+
+@migrates("table-model")
+def _table_model(old: Record) -> Record:
+    fields, indicators = old.fields, _split_encoder(old)
+    if (scheme := fields["estimator_"]).step != "auto":
+        steps = scheme.params["steps"] if scheme.step == "pipeline" else [("model", scheme)]
+        fields["estimator_"] = Record(
+            "pipeline", {}, {"steps": [("categories", indicators), *steps]}
+        )
+    del fields["past_"]
+    profile, novelty = fields.pop("profile_"), fields.pop("novelty_")
+    parts = {"profile": profile, "expansion": indicators.fields["expansion_"]}
+    fields["monitor_"] = novelty and Record("monitor", novelty.fields | parts)
+    fields["cut_offs_"] = None
     return old

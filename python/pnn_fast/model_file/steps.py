@@ -59,7 +59,7 @@ _TREES = "roots_ children_ features_ thresholds_ gaps_go_left_ values_"
 STEPS = {
     "auto": Step(
         "pnn_fast.estimators.auto.classifier:AutoClassifier",
-        "classes_ encoder_ scaling_ gappy_ blend_ patterns_ votes_ priors_ temperature_",
+        "classes_ encoder_ expansion_ scaling_ gappy_ blend_ patterns_ votes_ priors_ temperature_",
         rows="patterns_",
         targets="votes_",
     ),
@@ -68,7 +68,14 @@ STEPS = {
     "column-scaler": Step("pnn_fast.estimators.column_scaler:ColumnScaler", "columns_ clip_"),
     "column-scaling": Step("pnn_fast.estimators.scaling:ColumnScaling", "centre scale median"),
     "ito-features": Step("pnn_fast.estimators.ito_features:ItoFeatures", "n_output_features_"),
-    "frame-encoder": Step("pnn_fast.estimators.frames:FrameEncoder", "kinds_ categories_"),
+    "frame-encoder": Step("pnn_fast.estimators.frame_encoder:FrameEncoder", "specs_"),
+    "column-spec": Step("pnn_fast.columns.spec:ColumnSpec", "name kind categories form"),
+    "category-encoder": Step(
+        "pnn_fast.estimators.category_encoder:CategoryEncoder",
+        "expansion_ averaged_",
+        targets="averaged_",
+    ),
+    "expansion": Step("pnn_fast.estimators.category_encoder:Expansion", "tables"),
     # The kernel models and the hybrid.
     "grnn": Step(
         "pnn_fast.estimators.kernel.grnn:GRNNRegressor",
@@ -152,19 +159,17 @@ STEPS = {
     ),
     # These need the cli extra.
     "column-profile": Step(
-        "pnn_fast.workflow.scoring.column_checks:ColumnProfile",
+        "pnn_fast.workflow.scoring.column_profile:ColumnProfile",
         "low median high least_size small_size large_size n_sizes gap_share",
     ),
-    "novelty": Step(
-        "pnn_fast.workflow.scoring.novelty:Novelty", "centres weights widths percentiles"
+    "monitor": Step(
+        "pnn_fast.workflow.scoring.monitor:Monitor",
+        "profile expansion centres weights widths percentiles",
     ),
     "table-model": Step(
         "pnn_fast.workflow.scoring.table_model:TableModel",
-        "target_ schema_ thresholds_ temperature_ encoder_ estimator_ classes_ profile_ novelty_ "
-        "past_",
+        "target_ schema_ thresholds_ cut_offs_ temperature_ encoder_ estimator_ classes_ monitor_",
         optional="classes_",
-        rows="past_",
-        targets="past_",
     ),
     "schema": Step(
         "pnn_fast.workflow.reading.options:Schema",

@@ -1,17 +1,19 @@
 """Every method of the papers, and the baselines, by name."""
 
-from collections.abc import Iterable
-from difflib import get_close_matches
+from collections.abc import Sequence
 from numbers import Real
 from typing import Any
 
 from sklearn.base import BaseEstimator
 from sklearn.pipeline import Pipeline
 
+from pnn_fast.columns import ColumnSpec
+from pnn_fast.estimators.category_encoder import CategoryEncoder
 from pnn_fast.estimators.routing import fit_with_groups as fit_scheme
 from pnn_fast.estimators.routing import prefixed_steps
 from pnn_fast.schemes.steps import HYBRID_MENUS
 from pnn_fast.schemes.table import SCHEMES, Scheme
+from pnn_fast.wording import suggestion
 
 __all__ = [
     "HYBRID_MENUS",
@@ -38,7 +40,9 @@ def list_schemes() -> dict[str, str]:
     return {name: scheme.description for name, scheme in SCHEMES.items()}
 
 
-def make_scheme(name: str, *, published: bool = False, **params: Any) -> BaseEstimator:
+def make_scheme(
+    name: str, *, published: bool = False, columns: Sequence[ColumnSpec] = (), **params: Any
+) -> BaseEstimator:
     """An unfitted scikit-learn estimator for a scheme, with its scaling and filling of gaps.
 
     Parameters
@@ -48,6 +52,8 @@ def make_scheme(name: str, *, published: bool = False, **params: Any) -> BaseEst
     published : bool, default=False
         Use the papers' settings in place of ours. They are for comparing with the papers: under
         them, each training row helps to compute its own PNN outputs.
+    columns : sequence of ColumnSpec, optional
+        For rows from `FrameEncoder`, its `specs_`. By default, every column is a number.
     **params
         Parameters of the steps. A short name, such as `sigma` or `C`, goes to the first step that
         has it (`n_threads` and `random_state` to all), and `step__name` to that step. `"hybrid"`
@@ -73,12 +79,16 @@ def make_scheme(name: str, *, published: bool = False, **params: Any) -> BaseEst
         raise ValueError(f"The scheme {name!r} is from no paper, so it has no published settings.")
     choices = {key: params.pop(key) for key in scheme.menus if key in params}
     steps = scheme.steps(published, **choices)
+    if not scheme.takes_codes and not all(spec.is_number for spec in columns):
+        encoder = CategoryEncoder(columns, None if published else scheme.task)
+        steps.insert(0, ("categories", encoder))
     model = Pipeline(steps) if len(steps) > 1 else steps[0][1]
     paths = _parameter_paths(model)
     for key, value in params.items():
         if key not in paths:
             short = [known for known in (*scheme.menus, *paths) if "__" not in known]
-            raise ValueError(f"The scheme {name!r} has no parameter {key!r}. {_hint(key, short)}")
+            hint = suggestion(key, short, len(short))
+            raise ValueError(f"The scheme {name!r} has no parameter {key!r}. {hint}")
         for path in paths[key]:
             if alpha := _alpha_for(model, path):
                 model.set_params(**{alpha: _reciprocal(value)})
@@ -90,7 +100,7 @@ def make_scheme(name: str, *, published: bool = False, **params: Any) -> BaseEst
 def find_scheme(name: str) -> Scheme:
     """The table's entry for `name`, or an error that lists the near matches."""
     if name not in SCHEMES:
-        raise ValueError(f"There is no scheme {name!r}. {_hint(name, SCHEMES)}")
+        raise ValueError(f"There is no scheme {name!r}. {suggestion(name, SCHEMES, len(SCHEMES))}")
     return SCHEMES[name]
 
 
@@ -128,10 +138,3 @@ def _reciprocal(C: object) -> float:
     if not (isinstance(C, Real) and float(C) > 0):
         raise ValueError(f"C must be a number above zero, got {C!r}.")
     return 1 / float(C)
-
-
-def _hint(typed: object, known: Iterable[str]) -> str:
-    names = {name.lower(): name for name in known}
-    if near := get_close_matches(str(typed).lower(), names):
-        return f"Did you mean {' or '.join(repr(names[name]) for name in near)}?"
-    return f"Choose from {', '.join(names.values())}."

@@ -18,6 +18,8 @@ class Scheme:
         Builds the named steps, from `published` and the choices named in `menus`.
     has_published
         Whether `published=True` is allowed.
+    takes_codes
+        Whether it weighs categories itself. Other schemes get a `CategoryEncoder` first.
     """
 
     description: str
@@ -25,6 +27,7 @@ class Scheme:
     task: Literal["classification", "regression"] = "classification"
     has_published: bool = True
     menus: tuple[str, ...] = ()
+    takes_codes: bool = False
 
 
 def _hybrid(description: str, inputs: str, degree: int, classifier: str, **fixed: Any) -> Scheme:
@@ -81,7 +84,7 @@ SCHEMES: dict[str, Scheme] = {
         "A cascade of yes-or-no models, for ordered classes", steps.stepwise),
     "auto": Scheme(
         "A PNN with solved pattern weights, and nothing to set", steps.auto,
-        has_published=False),
+        has_published=False, takes_codes=True),
     "grnn": _regression(
         "General regression neural network", steps.grnn),
     "ito-sgtm": _regression(

@@ -1,6 +1,5 @@
 """A classifier with nothing to set: a PNN whose pattern weights are solved for."""
 
-from collections.abc import Callable
 from dataclasses import replace
 from typing import Any, Self
 
@@ -8,14 +7,15 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from sklearn.base import ClassifierMixin
 from sklearn.utils import Tags, check_random_state
-from sklearn.utils.validation import check_is_fitted, validate_data
 
+from pnn_fast.columns import CodedRows
 from pnn_fast.estimators.auto.blend import Blend, BlendedPatterns
 from pnn_fast.estimators.auto.kernel_ridge import solve_exactly, solve_iteratively
 from pnn_fast.estimators.blas import blas_threads
 from pnn_fast.estimators.calibration import fit_temperature, tempered_proba
+from pnn_fast.estimators.category_encoder import Expansion, indicators
 from pnn_fast.estimators.folds import deal_folds, in_one_group
-from pnn_fast.estimators.frames import FrameEncoder
+from pnn_fast.estimators.frame_encoder import query_codes, training_codes
 from pnn_fast.estimators.kernel.cases import Cases
 from pnn_fast.estimators.kernel.model import PatternModel, group_codes
 from pnn_fast.estimators.scaling import ColumnScaling
@@ -102,18 +102,18 @@ class AutoClassifier(ClassifierMixin, PatternModel[BlendedPatterns]):
         self
         """
         threads = thread_count(self.n_threads)
-        encoder = FrameEncoder().fit(X)
-        validate_data(self, X, skip_check_array=True)
-        rows = encoder.code(X, self)
+        coded = training_codes(self, X)
+        rows = coded.values
+        expansion = Expansion(list(map(indicators, rows.T, coded.specs)))
         names, classes = encoded(training_targets(self, y, len(rows)), len(rows), "y")
         weights = as_weights(sample_weight, len(rows))
         weights /= weights.max()
         cases = Cases(rows, weights, classes, len(names), groups=group_codes(groups, len(rows)))
         cases = self._shuffled(cases[weights > 0]).head(MAX_PATTERNS)
         cases.check_classes_fit(copies=24)
-        cases = replace(cases, rows=encoder.expand(cases.rows))
+        cases = replace(cases, rows=expansion.expanded(cases.rows))
 
-        scaling, numeric = _column_scaling(cases, encoder)
+        scaling, numeric = _column_scaling(cases, expansion)
         gaps = np.isnan(cases.rows)
         gappy = np.flatnonzero(numeric & (gaps.mean(axis=0) >= _TELLING_GAPS))
         numeric = np.pad(numeric, (0, len(gappy)))
@@ -134,7 +134,7 @@ class AutoClassifier(ClassifierMixin, PatternModel[BlendedPatterns]):
                 votes = solve_iteratively(_mean_weight_one(cases), blend, ridge, threads)
 
         self.classes_ = names
-        self.encoder_ = encoder
+        self.expansion_ = expansion
         self.scaling_ = scaling
         self.gappy_ = gappy
         self.blend_ = blend
@@ -153,14 +153,7 @@ class AutoClassifier(ClassifierMixin, PatternModel[BlendedPatterns]):
 
     def predict_proba(self, X: Any) -> Floats:
         """The probability of each class, shape (n_samples, n_classes)."""
-        check_is_fitted(self)
-        return self._in_batches(self.encoder_.code(X, self), self.encoder_.expand)
-
-    def proba_of_encoded(self, rows: Floats) -> Floats:
-        """`predict_proba` of rows that have been through `encoder_` already."""
-        return self._in_batches(rows, np.asarray)
-
-    def _in_batches(self, rows: Floats, encode: Callable[[Floats], Floats]) -> Floats:
+        rows = query_codes(self, X)
         if self._packed is None:
             self._packed = BlendedPatterns(self.blend_, self.patterns_, self.votes_)
         threads = thread_count(self.n_threads)
@@ -168,12 +161,16 @@ class AutoClassifier(ClassifierMixin, PatternModel[BlendedPatterns]):
         width = self.patterns_.shape[1]
         with blas_threads(threads if width > _WIDE else 1):
             for batch in blocks(len(rows), 2 * width, at_least=256):
-                standard = self.scaling_.standardised(encode(rows[batch]))
+                standard = self.scaling_.standardised(self.expansion_.expanded(rows[batch]))
                 standard = _flagged(standard, np.isnan(standard[:, self.gappy_]))
                 self._packed.fill_gaps(standard, threads)
                 scores = self._packed.value_sums(standard, threads) + self.priors_
                 proba[batch] = tempered_proba(scores, self.temperature_)
         return proba
+
+    def proba_of_encoded(self, rows: Floats) -> Floats:
+        """`predict_proba` of rows that have been through `encoder_` already."""
+        return self.predict_proba(CodedRows(rows, self.encoder_.specs_))
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -191,14 +188,15 @@ class AutoClassifier(ClassifierMixin, PatternModel[BlendedPatterns]):
         return replace(cases, groups=np.arange(len(cases)) if alone else deal.groups)[deal.shuffle]
 
 
-def _column_scaling(cases: Cases, encoder: FrameEncoder) -> tuple[ColumnScaling, NDArray[Any]]:
+def _column_scaling(cases: Cases, expansion: Expansion) -> tuple[ColumnScaling, NDArray[Any]]:
     """The scaling of the encoded columns, and which of them are numbers that vary.
 
     A rare category is not magnified as standardising would, and a gap takes each one's share.
     """
     scaling = ColumnScaling.of(cases.rows, cases.weights)
-    sources = encoder.sources
-    indicator = (np.array(encoder.kinds_)[sources] == "category") & np.isfinite(scaling.scale)
+    sources = expansion.sources
+    is_category = np.array([table is not None for table in expansion.tables])
+    indicator = is_category[sources] & np.isfinite(scaling.scale)
     # Two categories share one column, which must then span the distance of two indicators.
     height = np.where(np.bincount(sources)[sources] == 1, 2.0, _CATEGORY_HEIGHT)
     scale = np.where(indicator, 1 / height, scaling.scale)

@@ -6,9 +6,11 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from sklearn.pipeline import make_pipeline
 
+from pnn_fast.estimators.category_encoder import CategoryEncoder
 from pnn_fast.estimators.column_scaler import ColumnScaler
-from pnn_fast.estimators.frames import FrameEncoder
+from pnn_fast.estimators.frame_encoder import FrameEncoder
 from pnn_fast.estimators.kernel.grnn import GRNNRegressor
 from pnn_fast.functions.checks import Floats
 from pnn_fast.functions.sweep import sigma_sweep
@@ -68,10 +70,12 @@ def sweep(
     metric, held = plan.metric_name(table), hold_out(table, plan, test)
     positive = plan.positive_class(table)
     encoder = FrameEncoder().fit(table.features)
-    rows = encoder.transform(table.features)
-    scaler = ColumnScaler("minmax", keep_gaps=True).fit(rows)
-    rows, truth = scaler.transform(rows), targets(table)
-    queries = scaler.transform(encoder.transform(held.features))
+    steps = CategoryEncoder(encoder.specs_, table.task), ColumnScaler("minmax", keep_gaps=True)
+    scaled, truth = make_pipeline(*steps), targets(table)
+    rows = steps[0].fit_transform(encoder.transform(table.features), truth, table.groups)
+    rows = steps[1].fit_transform(rows)
+    # A training row must keep the target means that it had no part in.
+    queries = scaled.transform(encoder.transform(held.features)) if test else rows[held.rows]
     kept = sampled(truth, _MAX_PATTERNS, np.random.default_rng(plan.seed))
 
     protocol = held.protocol

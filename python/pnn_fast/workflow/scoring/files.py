@@ -21,10 +21,10 @@ from pnn_fast.workflow.reading import (
     find_column,
     open_table,
 )
+from pnn_fast.workflow.scoring.any_estimator import loaded, names_its_columns, scorer_of
 from pnn_fast.workflow.scoring.folders import check_not_replaced, find_sources, size_of
 from pnn_fast.workflow.scoring.job import Job, Part, Result
 from pnn_fast.workflow.scoring.parallel import Runner, Threads
-from pnn_fast.workflow.scoring.plain import loaded, names_its_columns, scorer_of
 from pnn_fast.workflow.scoring.scorer import Scorer, Tally
 from pnn_fast.workflow.scoring.writing import Block, format_of
 

@@ -1,17 +1,20 @@
-"""New cases, from a file or a frame, as the one float matrix that a model takes."""
+"""New cases, from a file or a frame, as the coded rows that a model takes."""
 
-from collections.abc import Mapping, Sequence
+from collections import Counter
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any, cast
+from typing import Any, NamedTuple
 
 import narwhals.stable.v2 as nw
 import numpy as np
 import pandas as pd
-import pyarrow as pa
 
-from pnn_fast.columns import ColumnSpec
-from pnn_fast.estimators.frames import FrameEncoder
+from pnn_fast.columns import Cells, ColumnSpec, Notation, code_table, column_names
+from pnn_fast.columns.cells import cells_of, columns_of, is_frame, texts_of
+from pnn_fast.columns.spelling import TEXT_GAPS, gap_words, spelled, tidy
 from pnn_fast.functions.checks import Floats
+from pnn_fast.wording import quoted
+from pnn_fast.workflow.errors import UserError
 from pnn_fast.workflow.reading import Batch, ReadOptions, Schema
 from pnn_fast.workflow.reading.files import model_names
 from pnn_fast.workflow.reading.layout import Layout, name_columns
@@ -20,83 +23,114 @@ Faults = dict[int, tuple[str | None, str]]
 """For each bad row's index, the column at fault if there is one, and the reason."""
 
 
+class BadRow(UserError):
+    """A row that cannot be scored."""
+
+
+class CodedBatch(NamedTuple):
+    """Codes, in which a bad cell is NaN, and the way back to the cells for a message."""
+
+    codes: Floats
+    faults: Faults
+    cells: Callable[[int], Cells]
+    where: Callable[[int, str | None], str]
+
+    def refuse_faults(self) -> None:
+        if self.faults:
+            row, (column, reason) = min(self.faults.items())
+            raise BadRow(f"{self.where(row, column)}: {reason}.")
+
+
 @dataclass(frozen=True)
 class Inputs:
-    """The columns that a model takes. Their types come from here, never from the new data.
-
-    `kinds` and `categories` are those of a `FrameEncoder`, one for each feature of `schema`.
-    """
+    """The columns that a model takes. Their specs come from here, never from the new data."""
 
     schema: Schema
-    kinds: Sequence[str]
-    categories: Sequence[Sequence[str]]
-
-    @classmethod
-    def of(cls, schema: Schema, encoder: FrameEncoder | None) -> "Inputs":
-        """Without an encoder, every feature is a number."""
-        if encoder is None:
-            return cls(schema, ["number"] * len(schema.features), [[]] * len(schema.features))
-        return cls(schema, encoder.kinds_, encoder.categories_)
+    specs: tuple[ColumnSpec, ...]
 
     @property
     def numeric(self) -> list[str]:
-        return [name for name, kind in self._named_kinds().items() if kind == "number"]
+        """The columns that a reader may parse to floats by itself."""
+        return [spec.name for spec in self.specs if spec.kind == "number" and spec.form == "plain"]
 
-    def coded(self, batch: Batch) -> tuple[Floats, Faults]:
-        """Numbers, positions among the categories, and NaN for gaps, column by column."""
-        coded = np.empty((len(batch), len(self.kinds)), order="F")
-        faults: Faults = {index: (None, reason) for index, reason in batch.faults.items()}
-        for column, (name, kind) in enumerate(self._named_kinds().items()):
-            form = self.schema.forms.get(name, "plain")
-            spec = ColumnSpec(name, cast(Any, kind), tuple(self.categories[column]), form)
-            coded[:, column] = batch.codes(spec)
-            if kind == "category" and "" in spec.categories:
-                coded[coded[:, column] == 0, column] = np.nan
-            if rows := np.flatnonzero(np.isinf(coded[:, column])).tolist():
-                coded[rows, column] = np.nan
-                for row, reason in zip(rows, batch.why_bad(rows, spec), strict=True):
-                    faults.setdefault(row, (name, reason))
-        return coded, faults
+    def coded(self, X: Any) -> CodedBatch:
+        """A batch of a file, a frame whose columns are matched by name, or an array."""
+        if isinstance(X, Batch):
+            codes = np.empty((len(X), len(self.specs)), order="F")
+            for column, spec in zip(codes.T, self.specs, strict=True):
+                column[:] = X.codes(spec)
+            faults: Faults = {index: (None, reason) for index, reason in X.faults.items()}
+            found = CodedBatch(
+                codes, faults, lambda j: cells_of(X.cells[self.specs[j].name]), X.where
+            )
+        else:
+            table = features_of(X, self.schema)
+            codes = code_table(table, self.specs, Notation(na=self.schema.na))
+            codes = codes.astype(np.float64, copy=False)
+            found = CodedBatch(codes, {}, lambda j: columns_of(table)[j], _place_in_frame)
+        if not (bad := np.isinf(codes)).any():
+            return found
+        for column in np.flatnonzero(bad.any(axis=0)).tolist():
+            rows, spec = np.flatnonzero(bad[:, column]).tolist(), self.specs[column]
+            if isinstance(X, Batch):
+                reasons = X.why_bad(rows, spec)
+            else:
+                reasons = [spec.refusal(spelled(cell)) for cell in found.cells(column)[rows]]
+            for row, reason in zip(rows, reasons, strict=True):
+                found.faults.setdefault(row, (spec.name, reason))
+        return found._replace(codes=np.where(bad, np.nan, codes))
 
-    def batch_of(self, X: Any) -> Batch:
-        """A frame's features, matched by name as a file's are; an array's go by position."""
-        table = nw.from_native(X, eager_only=True, pass_through=True)
-        frame = table.to_pandas() if isinstance(table, nw.DataFrame) else pd.DataFrame(X)
-        named = list(frame.columns) != list(range(frame.shape[1]))
-        found = _layout(name_columns(map(str, frame.columns)), self.schema, named)
-        names = model_names(found, self.schema, ReadOptions(header=named), [])
-        columns = dict(zip(names, (column for _, column in frame.items()), strict=True))
-        cells = pa.table({name: _cells(columns[name]) for name in self.schema.features})
-        return Batch(_layout(names, self.schema, named), cells, np.arange(len(frame)), 1.0)
+    def new_categories(self, batch: CodedBatch, column: int) -> Counter[str]:
+        """How often each text that the model does not know stands in the batch's good rows."""
+        rows = np.setdiff1d(np.flatnonzero(np.isnan(batch.codes[:, column])), list(batch.faults))
+        texts, codes = texts_of(batch.cells(column)[rows])
+        gaps, found = gap_words(TEXT_GAPS, self.schema.na), Counter[str]()
+        for code, count in zip(*np.unique(codes, return_counts=True), strict=True):
+            if (text := tidy(texts[code])).lower() not in gaps:
+                found[text] += int(count)
+        return found
 
-    def coded_frame(self, X: Any) -> Floats:
-        """`coded` for a frame, in which a bad cell is a gap."""
-        return self.coded(self.batch_of(X))[0]
-
-    def frame_of(self, coded: Floats) -> pd.DataFrame:
+    def frame_of(self, codes: Floats) -> pd.DataFrame:
         """Coded rows as a frame again, less the columns that the model ignores."""
-        columns = {}
-        for column, (name, kind) in enumerate(self._named_kinds().items()):
-            values = pd.Series(coded[:, column])
-            if kind == "category":
-                columns[name] = values.map(dict(enumerate(self.categories[column])))
-            elif kind != "ignored":
-                columns[name] = values
-        return pd.DataFrame(columns)
-
-    def _named_kinds(self) -> Mapping[str, str]:
-        return dict(zip(self.schema.features, self.kinds, strict=True))
+        pairs = zip(self.specs, codes.T, strict=True)
+        return pd.DataFrame({s.name: _decoded(c, s) for s, c in pairs if s.kind != "ignored"})
 
 
-def schema_of(features: Sequence[str], target: str = "") -> Schema:
+def features_of(X: Any, schema: Schema) -> Any:
+    """The model's columns of X, in the model's order."""
+    X = X if is_frame(X) or getattr(X, "ndim", 0) == 2 else pd.DataFrame(X)
+    labels, features = column_names(X), list(schema.features)
+    if labels == features:
+        return X
+    names = name_columns(labels or map(str, range(X.shape[1])))
+    layout = Layout("X", dict.fromkeys(names, "."), schema.na, labels is not None, 0)
+    names = model_names(layout, schema, ReadOptions(header=layout.header), [])
+    position = {name: index for index, name in enumerate(names)}
+    order = [position[name] for name in features]
+    if isinstance(X, pd.DataFrame):
+        return X.iloc[:, order]
+    return nw.from_native(X)[:, order].to_native() if is_frame(X) else np.asarray(X)[:, order]
+
+
+def schema_of(specs: Sequence[ColumnSpec], target: str = "") -> Schema:
     """The schema of a model that was fitted on a frame, not from a file."""
-    return Schema(tuple(features), tuple(features), (), target, header=True)
+    names = tuple(spec.name for spec in specs)
+    numeric = tuple(spec.name for spec in specs if spec.is_number)
+    forms = {spec.name: spec.form for spec in specs if spec.form != "plain"}
+    return Schema(names, names, numeric, target, header=True, forms=forms)
 
 
-def _layout(names: list[str], schema: Schema, header: bool) -> Layout:
-    return Layout("X", dict.fromkeys(names, "."), schema.na, header, 0)
+def _place_in_frame(row: int, column: str | None) -> str:
+    return f"X, row {row}" + ("" if column is None else f", column {quoted(column)}")
 
 
-def _cells(column: pd.Series) -> pa.Array:
-    # Objects may be of several types, and an Arrow array has one.
-    return pa.array(column.astype("str") if column.dtype == object else column)
+def _decoded(codes: Floats, spec: ColumnSpec) -> pd.Series:
+    values = pd.Series(codes)
+    if spec.kind == "category":
+        return values.map(dict(enumerate(spec.categories)))
+    if spec.form == "boolean":
+        return values.round().map({0: False, 1: True})
+    if spec.form == "plain":
+        return values
+    as_times = pd.to_timedelta if spec.form == "duration" else pd.to_datetime
+    return as_times((values * 1000).round(), unit="ms")

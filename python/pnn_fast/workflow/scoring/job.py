@@ -12,7 +12,8 @@ from pnn_fast.wording import quoted
 from pnn_fast.workflow.errors import UserError
 from pnn_fast.workflow.reading import Batch, Piece
 from pnn_fast.workflow.reading.rows import only_cases
-from pnn_fast.workflow.scoring.scorer import BadRow, Scorer, Tally
+from pnn_fast.workflow.scoring.inputs import BadRow
+from pnn_fast.workflow.scoring.scorer import Scorer, Tally
 from pnn_fast.workflow.scoring.writing import Block, Format
 
 _WORKING_CELLS = 2_000_000
@@ -52,7 +53,7 @@ class Job:
         inputs = self.scorer.inputs
         columns = [*inputs.schema.features, *kept]
         numbers = [name for name in inputs.numeric if name not in kept]
-        known = set(chain(inputs.schema.classes, *inputs.categories))
+        known = set(chain(inputs.schema.classes, *(spec.categories for spec in inputs.specs)))
         most = max(_WORKING_CELLS // self.scorer.width, 1)
         # The word "Total" may stand in any column.
         for batch in piece.batches() if piece.has_foot else piece.batches(columns, numbers):

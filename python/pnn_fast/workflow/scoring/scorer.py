@@ -10,23 +10,27 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from pnn_fast.estimators.frames import FrameEncoder
+from pnn_fast.columns import CodedRows
+from pnn_fast.estimators.routing import prefixed_steps
 from pnn_fast.functions.checks import Floats
-from pnn_fast.wording import quoted
-from pnn_fast.workflow.errors import UserError
+from pnn_fast.wording import counted, quoted
 from pnn_fast.workflow.evaluation.decisions import DECISIONS, PASS, REVIEW, Thresholds
-from pnn_fast.workflow.reading import Batch
-from pnn_fast.workflow.scoring.column_checks import ColumnCounts, ColumnProfile
-from pnn_fast.workflow.scoring.inputs import Faults, Inputs
-
-UNUSUAL = 0.99
-"""From here on a row counts as unusual, and cannot pass without a review."""
-
-_HUGE = 1e30
-"""A value that may overflow when squared, or in a step that works in float32."""
+from pnn_fast.workflow.scoring.column_profile import ColumnCounts
+from pnn_fast.workflow.scoring.inputs import CodedBatch, Faults, Inputs
+from pnn_fast.workflow.scoring.monitor import UNUSUAL, Monitor
 
 Estimates = tuple[NDArray[Any], Floats | None]
 """Each row's position among the classes, or its predicted numbers; and the probabilities."""
+
+
+class NewCategories(dict[str, tuple[int, str]]):
+    """By column: how many rows hold a category that the model does not know, and one of those."""
+
+    def __add__(self, other: Self) -> Self:
+        both = type(self)(self | other)
+        for name in self.keys() & other.keys():
+            both[name] = self[name][0] + other[name][0], min(self[name][1], other[name][1])
+        return both
 
 
 @dataclass(frozen=True)
@@ -40,6 +44,7 @@ class Tally:
     predictions: Counter[Any] = field(default_factory=Counter)
     decisions: Counter[str] = field(default_factory=Counter)
     columns: ColumnCounts | int = 0
+    new_categories: NewCategories = field(default_factory=NewCategories)
 
     def __add__(self, other: Self) -> Self:
         pairs = zip(vars(self).values(), vars(other).values(), strict=True)
@@ -48,28 +53,39 @@ class Tally:
 
 @dataclass(frozen=True)
 class Scorer:
-    """What scoring needs of a model. Only a `TableModel` has the last three.
+    """What scoring needs of a model.
 
-    `width` is how many numbers a row takes up in the model's steps: see `width_of`.
+    Attributes
+    ----------
+    width
+        How many numbers a row takes up in the model's steps: see `width_of`.
+    refusals
+        The rows that the model cannot take. A `TableModel` takes any.
     """
 
     inputs: Inputs
-    estimate: Callable[[Floats], Estimates]
+    estimate: Callable[[CodedRows], Estimates]
     classes: NDArray[Any] | None
     width: int
     thresholds: Thresholds | None = None
-    profile: ColumnProfile | None = None
-    novelty: Callable[[Floats], Floats] | None = None
+    monitor: Monitor | None = None
+    refusals: Callable[[CodedRows], Faults] | None = None
 
-    def estimates(self, batch: Batch) -> Estimates:
-        """The model's answers alone. A bad row is an error."""
-        return self._read(batch, flag=False)[1]
+    def estimates(self, X: Any) -> Estimates:
+        """The model's answers alone, for a batch, a frame or an array. A bad row is an error."""
+        return self._estimates(self.good_rows(X))
 
-    def score(self, batch: Batch, *, flag: bool = False) -> tuple[pa.Table, Tally]:
+    def good_rows(self, X: Any) -> CodedRows:
+        """The coded rows. A bad one is an error."""
+        return self._screened(self.inputs.coded(X), flag=False)
+
+    def score(self, X: Any, *, flag: bool = False) -> tuple[pa.Table, Tally]:
         """One row of output for each row. A bad one is an error, or with `flag` gets its reason."""
-        coded, (predicted, proba), faults = self._read(batch, flag)
-        gaps = np.isnan(coded)
-        unusual, counts = self._unusual(coded, gaps)
+        batch = self.inputs.coded(X)
+        rows, faults = self._screened(batch, flag), batch.faults
+        predicted, proba = self._estimates(rows)
+        gaps = np.isnan(rows.values)
+        unusual, counts = self._unusual(rows.values, gaps)
         is_unusual = unusual >= UNUSUAL
         columns, predictions, decisions = {}, Counter[Any](), Counter[str]()
         if self.classes is not None:
@@ -82,105 +98,82 @@ class Scorer:
             columns |= {f"p_{label}": p for label, p in zip(self.classes, proba.T, strict=True)}
             if self.thresholds:
                 decided = self.thresholds.decide(proba)
-                decided[(decided == PASS) & (is_unusual | self._untested(gaps))] = REVIEW
+                untested = self.monitor.profile.untested(gaps) if self.monitor else False
+                decided[(decided == PASS) & (is_unusual | untested)] = REVIEW
                 columns["decision"], decisions = _named(decided, DECISIONS)
         columns["missing"] = missing = _missing(gaps, self.inputs.schema.features)
         columns["unusual"] = pa.array(unusual, from_pandas=True)
         tally = Tally(
-            rows=len(batch),
+            rows=len(batch.codes),
             bad_rows=len(faults),
             unusual_rows=int(np.count_nonzero(is_unusual)),
             rows_with_gaps=len(missing) - missing.null_count,
             predictions=predictions,
             decisions=decisions,
             columns=counts,
+            new_categories=self._new_categories(batch, gaps),
         )
         return _with_errors(pa.table(columns), faults), tally
 
     def empty(self) -> pa.Table:
         """The output columns, with no rows."""
-        return self.score(self.inputs.batch_of(np.empty((0, len(self.inputs.kinds)))))[0]
+        return self.score(np.empty((0, len(self.inputs.specs))))[0]
 
     def warnings(self, tally: Tally) -> list[str]:
         """A sentence for each column that does not look as it did in training."""
-        if self.profile is None or isinstance(tally.columns, int):
-            return []
-        names = self.inputs.schema.features
-        return self.profile.warnings(tally.columns, tally.rows - tally.bad_rows, names)
+        n_rows, sentences = tally.rows - tally.bad_rows, []
+        for column, spec in enumerate(self.inputs.specs):
+            n_new, example = tally.new_categories.get(spec.name, (0, ""))
+            if n_new:
+                sentences.append(
+                    f"Column {quoted(spec.name)} holds a category that the model has not seen, "
+                    f"such as {quoted(example)}, in {n_new:,} of {counted(n_rows, 'row')}. "
+                    "It was read as empty."
+                )
+            if self.monitor and not isinstance(tally.columns, int):
+                gaps, *sizes = tally.columns[:, column].tolist()
+                if finding := self.monitor.profile.finding(column, [gaps - n_new, *sizes], n_rows):
+                    sentences.append(f"Column {quoted(spec.name)} {finding}")
+        return sentences
 
-    def _read(self, batch: Batch, flag: bool) -> tuple[Floats, Estimates, Faults]:
-        """The good rows and their estimates, and what is wrong with the others."""
-        coded, faults = self.inputs.coded(batch)
-        # Models differ in what they refuse, so a row is blamed only for what this one does.
-        suspicions = [self._size_faults, self._gap_faults]
-        while True:
-            good = np.delete(coded, list(faults), axis=0) if faults else coded
-            try:
-                estimates = self._finite_estimates(good)
-                break
-            except ValueError:
-                if not suspicions:
-                    raise
-                faults = suspicions.pop()(coded) | faults
-        if faults and not flag:
-            column, reason = faults[min(faults)]
-            raise BadRow(f"{batch.where(min(faults), column)}: {reason}.")
-        return good, estimates, faults
+    def _screened(self, batch: CodedBatch, flag: bool) -> CodedRows:
+        """The good rows. Those that the model refuses are added to the batch's faults."""
+        rows, faults = CodedRows(batch.codes, self.inputs.specs), batch.faults
+        if self.refusals:
+            faults.update(self.refusals(rows) | faults)
+        if not flag:
+            batch.refuse_faults()
+        return rows[np.delete(np.arange(len(rows)), list(faults))] if faults else rows
 
-    def _finite_estimates(self, coded: Floats) -> Estimates:
-        if not len(coded):  # Estimators refuse this, but the output still needs its columns.
-            predicted, proba = self.estimate(np.zeros((1, coded.shape[1])))
+    def _estimates(self, rows: CodedRows) -> Estimates:
+        if not len(rows):  # Estimators refuse this, but the output still needs its columns.
+            predicted, proba = self.estimate(CodedRows(np.zeros((1, rows.shape[1])), rows.specs))
             return predicted[:0], None if proba is None else proba[:0]
         with np.errstate(all="ignore"):
-            predicted, proba = self.estimate(coded)
+            predicted, proba = self.estimate(rows)
         if not np.isfinite(predicted if proba is None else proba).all():
             raise ValueError("The model's output is not finite.")
         return predicted, proba
 
-    def _refuses(self, row: Floats) -> bool:
-        try:
-            self._finite_estimates(row[None])
-        except ValueError:
-            return True
-        return False
-
-    def _gap_faults(self, coded: Floats) -> Faults:
-        gaps, columns = np.isnan(coded), np.arange(coded.shape[1])
-        for column in columns[gaps.any(axis=0)]:
-            gaps[:, column] &= self._refuses(np.where(columns == column, np.nan, 0))
-        return self._faults(gaps, "the value is missing, and the model takes no gaps")
-
-    def _size_faults(self, coded: Floats) -> Faults:
-        faults = self._faults(abs(coded) > _HUGE, "the value is too large for the model")
-        return {row: fault for row, fault in faults.items() if self._refuses(coded[row])}
-
-    def _faults(self, marks: NDArray[np.bool_], reason: str) -> Faults:
-        rows = np.flatnonzero(marks.any(axis=1))
-        places = zip(rows.tolist(), marks[rows].argmax(axis=1), strict=True)
-        return {row: (self.inputs.schema.features[column], reason) for row, column in places}
-
-    def _untested(self, gaps: NDArray[np.bool_]) -> NDArray[np.bool_]:
-        """The rows with a gap where training had none, of which the threshold knows nothing."""
-        never = self.profile.gap_share == 0 if self.profile else []
-        return np.logical_or.reduce(gaps[:, never], axis=1)
-
     def _unusual(self, coded: Floats, gaps: NDArray[np.bool_]) -> tuple[Floats, ColumnCounts | int]:
-        if self.profile is None or self.novelty is None:
+        if self.monitor is None:
             return np.full(len(coded), np.nan), 0
-        far, counts = self.profile.check(coded, gaps)
-        return np.where(far | gaps.all(axis=1), 1.0, self.novelty(coded)), counts
+        out_of_range, counts = self.monitor.profile.check(coded, gaps)
+        return self.monitor.unusual(coded, out_of_range), counts
+
+    def _new_categories(self, batch: CodedBatch, gaps: NDArray[np.bool_]) -> NewCategories:
+        found = NewCategories()
+        for column, spec in enumerate(self.inputs.specs):
+            has_gaps = spec.kind == "category" and gaps[:, column].any()
+            if has_gaps and (counts := self.inputs.new_categories(batch, column)):
+                found[spec.name] = counts.total(), min(counts)
+        return found
 
 
-def width_of(estimator: Any, encoder: FrameEncoder | None) -> int:
+def width_of(estimator: Any) -> int:
     """The columns that go into a fitted model's widest step, plus its classes."""
-    steps = [step for _, step in getattr(estimator, "steps", [("", estimator)])]
-    encoded = len(encoder.sources) if encoder else 0
-    classes = len(getattr(estimator, "classes_", ()))
-    return max(1, encoded, *(getattr(step, "n_features_in_", 0) for step in steps)) + classes
-
-
-class BadRow(UserError):
-    """A row that cannot be scored."""
+    widths = (getattr(step, "n_features_in_", 1) for _, step in prefixed_steps(estimator))
+    return max(widths) + len(getattr(estimator, "classes_", ()))
 
 
 def _named(codes: NDArray[Any], names: Sequence[Any]) -> tuple[pa.Array, Counter[Any]]:

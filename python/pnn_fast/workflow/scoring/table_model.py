@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, Self
 
+import narwhals.stable.v2 as nw
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
@@ -12,20 +13,25 @@ from sklearn.utils import ClassifierTags, RegressorTags, Tags
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
+from pnn_fast.columns import CodedRows
+from pnn_fast.columns.cells import columns_of, is_frame
+from pnn_fast.columns.inference import declared_spec
+from pnn_fast.columns.notation import Form
 from pnn_fast.estimators.calibration import fit_temperature, tempered_proba
-from pnn_fast.estimators.folds import deal_folds
-from pnn_fast.estimators.frames import FrameEncoder
+from pnn_fast.estimators.folds import CaseKFold
+from pnn_fast.estimators.frame_encoder import FrameEncoder
+from pnn_fast.estimators.held_out import folds_to_fit, held_out
+from pnn_fast.estimators.kept_cases import KeptCases, kept_cases
+from pnn_fast.estimators.validation import all_or_nothing, training_targets
 from pnn_fast.functions.checks import Codes, Floats, encoded
-from pnn_fast.model_file import reveals
 from pnn_fast.schemes import find_scheme, fit_scheme, make_scheme
 from pnn_fast.workflow.evaluation.decisions import Thresholds
 from pnn_fast.workflow.reading import Schema, Table
-from pnn_fast.workflow.scoring.column_checks import ColumnProfile
-from pnn_fast.workflow.scoring.inputs import Inputs, schema_of
-from pnn_fast.workflow.scoring.novelty import Novelty
+from pnn_fast.workflow.scoring.column_profile import ColumnProfile
+from pnn_fast.workflow.scoring.inputs import Inputs, features_of, schema_of
+from pnn_fast.workflow.scoring.monitor import Monitor
 from pnn_fast.workflow.scoring.scorer import Estimates, Scorer, width_of
 
-MAX_PAST_CASES = 10_000
 _CALIBRATION_FOLDS = 3
 _CALIBRATION_ROWS = 1000
 """This many held-out rows settle a temperature, so further folds are not fitted."""
@@ -40,7 +46,7 @@ class Scores:
 
 
 class TableModel(BaseEstimator):
-    """A scheme behind the frame encoder, with what it takes to trust it on new cases.
+    """A scheme fitted to a table, with what it takes to trust it on new cases.
 
     New cases are read as the rows of a file are. Columns are matched by name, in any order, and
     others are ignored. A missing column is an error, and an unseen category is a gap.
@@ -53,12 +59,14 @@ class TableModel(BaseEstimator):
     published : bool, default=False
         As for `make_scheme`.
     checks : bool, default=True
-        Whether to learn what is usual, and to keep past cases. Cross-validation needs neither.
+        Whether to learn what is usual, which cross-validation does not need.
 
     Attributes
     ----------
     estimator_ : estimator
-        The fitted scheme.
+        The fitted scheme, which takes coded rows.
+    encoder_ : FrameEncoder
+        Its `specs_` say how each column is read.
     classes_ : ndarray of shape (n_classes,)
         Absent for a numeric target.
     feature_names_in_ : ndarray of shape (n_features,)
@@ -67,6 +75,8 @@ class TableModel(BaseEstimator):
         Each feature's `low`, `median` and `high` in training.
     temperature_ : float or None
         What turns a scheme's scores into probabilities, if it has none of its own.
+    cut_offs_ : ndarray of shape (n_classes,) or None
+        Set this after `fit`, and the prediction is the class whose probability times it is highest.
     thresholds_ : Thresholds or None
         Set this after `fit`, and each row gets a decision too.
 
@@ -95,33 +105,33 @@ class TableModel(BaseEstimator):
         self.published = published
         self.checks = checks
 
+    @all_or_nothing
     def fit(
         self,
-        X: pd.DataFrame,
+        X: Any,
         y: ArrayLike,
         groups: ArrayLike | None = None,
         schema: Schema | None = None,
     ) -> Self:
-        """Fit the scheme to a frame of numbers and categories.
+        """Fit the scheme to a pandas, Polars or Arrow table.
 
         Rows of one group are held out together in all tuning and calibration. `schema` is how the
-        training file was read, which helps to read new files like it.
+        training file was read: it settles which columns are numbers, and helps to read new files.
         """
-        X = X.rename(columns=str)
-        self.feature_names_in_ = np.array(X.columns, object)
-        self.n_features_in_ = X.shape[1]
+        coded = _training_codes(X, schema)
+        self.encoder_ = FrameEncoder().fit(coded)
+        self.feature_names_in_ = np.array([spec.name for spec in coded.specs], object)
+        self.n_features_in_ = len(coded.specs)
+        if is_frame(y) and np.shape(y)[1] == 1:
+            y = nw.from_native(y, eager_only=True)[:, 0].to_native()
         self.target_ = schema.target if schema else str(getattr(y, "name", None) or "target")
-        self.schema_ = schema or schema_of(list(X.columns), self.target_)
-        y = np.asarray(y)
-        groups = None if groups is None else encoded(groups, len(X), "groups")[1]
+        self.schema_ = schema or schema_of(coded.specs, self.target_)
+        groups = None if groups is None else encoded(groups, len(coded), "groups")[1]
+        self.cut_offs_: Floats | None = None
         self.thresholds_: Thresholds | None = None
         self.temperature_: float | None = None
-        self._fit_scheme(X[list(self.schema_.features)], y, groups)
-        self.profile_: ColumnProfile | None = None
-        self.novelty_: Novelty | None = None
-        self.past_: dict[str, NDArray[Any]] | None = None
-        if self.checks:
-            self._fit_checks(X, y, groups)
+        self._fit_scheme(coded, y, groups)
+        self.monitor_ = Monitor.of(coded, groups) if self.checks else None
         return self
 
     def _classifies(self) -> bool:
@@ -130,56 +140,68 @@ class TableModel(BaseEstimator):
     @property
     def categories_(self) -> dict[str, list[str]]:
         """The categories of each feature that has them."""
-        found = zip(self.schema_.features, self.encoder_.categories_, strict=True)
-        return {name: list(filter(None, categories)) for name, categories in found if categories}
+        return {
+            spec.name: list(spec.categories) for spec in self.encoder_.specs_ if spec.categories
+        }
+
+    @property
+    def profile_(self) -> ColumnProfile | None:
+        return self.monitor_.profile if self.monitor_ else None
+
+    def coded(self, X: Any) -> CodedRows:
+        """New cases as `estimator_` takes them. A bad cell is an error."""
+        return self.scorer().good_rows(X)
 
     def predict(self, X: Any) -> NDArray[Any]:
         """Each row's class or number, shape (n_samples,)."""
-        predicted, _ = self._estimates(X)
+        predicted, _ = self.scorer().estimates(X)
         return self.classes_[predicted] if self._classifies() else predicted
 
     @available_if(_classifies)
     def predict_proba(self, X: Any) -> Floats:
         """The probability of each class, shape (n_samples, n_classes)."""
-        return np.asarray(self._estimates(X)[1])
+        return np.asarray(self.scorer().estimates(X)[1])
 
     def assess(self, X: Any, *, flag: bool = False) -> Scores:
         """Predict, and check the inputs. With `flag`, a bad row gets a reason, not an error."""
         scorer = self.scorer()
-        table, tally = scorer.score(scorer.inputs.batch_of(X), flag=flag)
+        table, tally = scorer.score(X, flag=flag)
         frame = table.to_pandas()
-        return Scores(frame.set_axis(getattr(X, "index", frame.index)), scorer.warnings(tally))
+        return Scores(
+            frame.set_axis(X.index if isinstance(X, pd.DataFrame) else frame.index),
+            scorer.warnings(tally),
+        )
 
     def similar(self, X: Any, k: int = 5, among: Table | None = None) -> pd.DataFrame | None:
         """The `k` past cases nearest to the first row of `X`, with their targets.
 
-        The index is each one's position in the training data, or in the table `among`. Only a
-        scheme that holds its training rows anyway keeps past cases: others need `among`, or give
-        None.
+        The index is each one's position in the training data, or in the table `among`. Without
+        `among`, the cases are read back from the scheme's own patterns, so a cell that it clipped
+        or averaged is empty. A scheme that has no patterns gives None.
         """
-        inputs, past = self.scorer().inputs, self.past_
-        if among is not None:
-            rows = inputs.coded_frame(among.features)
-            past = {"positions": np.arange(len(rows)), "rows": rows, "targets": among.y}
-        if past is None or self.novelty_ is None:
+        inputs = self.scorer().inputs
+        if among is None:
+            past = kept_cases(self.estimator_)
+        else:
+            past = KeptCases(np.arange(len(among.y)), inputs.coded(among.features).codes, among.y)
+        if past is None or self.monitor_ is None:
             return None
-        query = self.encoder_.expand(inputs.coded_frame(X))[0]
-        nearest = self.novelty_.nearest(query, self.encoder_.expand(past["rows"]), k)
-        cases = inputs.frame_of(past["rows"][nearest])
-        cases[self.target_] = past["targets"][nearest]
-        return cases.set_axis(past["positions"][nearest])
+        nearest = self.monitor_.nearest(inputs.coded(X).codes[0], past.rows, k)
+        cases = inputs.frame_of(past.rows[nearest])
+        cases[self.target_] = past.targets[nearest].tolist()
+        return cases.set_axis(past.positions[nearest])
 
     def scorer(self) -> Scorer:
         """The model as `score_files` and Dask use it."""
-        check_is_fitted(self)
+        if not hasattr(self, "estimator_"):
+            check_is_fitted(self)
         return Scorer(
-            Inputs.of(self.schema_, self.encoder_),
+            Inputs(self.schema_, self.encoder_.specs_),
             self._estimate,
             getattr(self, "classes_", None),
-            width_of(self.estimator_, self.encoder_),
+            width_of(self.estimator_),
             self.thresholds_,
-            self.profile_,
-            self._unusualness if self.novelty_ else None,
+            self.monitor_,
         )
 
     def __sklearn_tags__(self) -> Tags:
@@ -191,66 +213,57 @@ class TableModel(BaseEstimator):
             tags.estimator_type, tags.regressor_tags = "regressor", RegressorTags()
         return tags
 
-    def _fit_scheme(self, X: pd.DataFrame, y: NDArray[Any], groups: Codes | None) -> None:
-        scheme = make_scheme(self.scheme, published=self.published, **(self.params or {}))
-        if self.scheme == "auto":  # It weighs categories in its own way, so it encodes for itself.
-            self.estimator_ = fit_scheme(scheme, X, y, groups)
-            self.encoder_: FrameEncoder = self.estimator_.encoder_
-        else:
-            self.encoder_ = FrameEncoder().fit(X)
-            rows = self.encoder_.transform(X)
-            self.estimator_ = fit_scheme(scheme, rows, y, groups)
-        if self._classifies():
-            self.classes_ = self.estimator_.classes_
-            if not hasattr(scheme, "predict_proba"):
-                self.temperature_ = _held_out_temperature(scheme, rows, y, groups)
-
-    def _fit_checks(self, X: pd.DataFrame, y: NDArray[Any], groups: Codes | None) -> None:
-        inputs = Inputs.of(self.schema_, self.encoder_)
-        coded = inputs.coded_frame(X)
-        self.profile_ = ColumnProfile.of(coded, np.char.startswith(inputs.kinds, "number"))
-        sample = np.random.default_rng(0).permutation(len(X))[:MAX_PAST_CASES]
-        rows = self.encoder_.expand(coded[sample])
-        self.novelty_ = Novelty.of(rows, None if groups is None else groups[sample])
-        if "rows" in reveals(self.estimator_):
-            sample.sort()
-            self.past_ = {"positions": sample, "rows": coded[sample], "targets": y[sample]}
-
-    def _estimates(self, X: Any) -> Estimates:
-        scorer = self.scorer()
-        return scorer.estimates(scorer.inputs.batch_of(X))
-
-    def _estimate(self, coded: Floats) -> Estimates:
-        rows = self.encoder_.expand(coded)
+    def _fit_scheme(self, coded: CodedRows, y: Any, groups: Codes | None) -> None:
+        params = self.params or {}
+        scheme = make_scheme(self.scheme, published=self.published, columns=coded.specs, **params)
         if not self._classifies():
+            self.estimator_ = fit_scheme(scheme, coded, np.asarray(y), groups)
+            return
+        labels = training_targets(self, y, len(coded))
+        if labels.dtype == object and not isinstance(labels[0], str):  # such as the bands of `cut`
+            labels = labels.astype(str)
+        self.classes_, classes = encoded(labels, len(coded), "y")
+        if labels.dtype.kind == "f" and (labels % 1).any():  # A scheme takes these for quantities.
+            labels = classes
+        self.estimator_ = fit_scheme(scheme, coded, labels, groups)
+        if not hasattr(scheme, "predict_proba"):
+            self.temperature_ = _held_out_temperature(scheme, coded, labels, groups)
+
+    def _estimate(self, rows: CodedRows) -> Estimates:
+        if not hasattr(self, "classes_"):
             return self.estimator_.predict(rows), None
-        if self.scheme == "auto":
-            proba = self.estimator_.proba_of_encoded(rows)
-        elif self.temperature_ is None:
+        if self.temperature_ is None:
             proba = self.estimator_.predict_proba(rows)
         else:
             proba = tempered_proba(self.estimator_.decision_function(rows), self.temperature_)
-        return proba.argmax(axis=1), proba
+        return (proba if self.cut_offs_ is None else proba * self.cut_offs_).argmax(axis=1), proba
 
-    def _unusualness(self, coded: Floats) -> Floats:
-        assert self.novelty_
-        return self.novelty_.rank(self.encoder_.expand(coded))
+
+def _training_codes(X: Any, schema: Schema | None) -> CodedRows:
+    """X under the specs that its file's reader decided, or else that its cells suggest."""
+    if schema is None:
+        specs = FrameEncoder().fit(X).specs_
+        schema = schema_of(specs)
+    else:
+        columns = zip(schema.features, columns_of(features_of(X, schema)), strict=True)
+        forms: dict[str, Form] = dict.fromkeys(schema.numeric, "plain") | schema.forms
+        specs = tuple(declared_spec(name, cells, forms.get(name)) for name, cells in columns)
+    batch = Inputs(schema, specs).coded(X)
+    batch.refuse_faults()
+    return CodedRows(batch.codes, specs)
 
 
 def _held_out_temperature(
-    scheme: BaseEstimator, rows: Floats, y: NDArray[Any], groups: Codes | None
+    scheme: BaseEstimator, rows: CodedRows, y: NDArray[Any], groups: Codes | None
 ) -> float:
     """The temperature for a scheme's scores, from copies of it that did not see the rows."""
+
+    def scores(train: Codes, test: Codes) -> Floats:
+        kept_groups = None if groups is None else groups[train]
+        copy = fit_scheme(clone(scheme), rows[train], y[train], kept_groups)
+        return copy.decision_function(rows[test])
+
     classes = encoded(y, len(y), "y")[1]
-    folds = deal_folds(rows, classes, groups, _CALIBRATION_FOLDS, np.random.RandomState(0)).folds
-    scores: list[Floats] = []
-    truth: list[Codes] = []
-    for fold in range(_CALIBRATION_FOLDS):
-        # A class with no row elsewhere stays in training, so that every copy knows all classes.
-        held = (folds == fold) & np.isin(classes, classes[folds != fold])
-        if held.any() and sum(map(len, truth)) < _CALIBRATION_ROWS:
-            kept_groups = None if groups is None else groups[~held]
-            copy = fit_scheme(clone(scheme), rows[~held], y[~held], kept_groups)
-            scores.append(copy.decision_function(rows[held]))
-            truth.append(classes[held])
-    return fit_temperature(np.concatenate(scores), np.concatenate(truth)) if truth else 1.0
+    splits = CaseKFold(_CALIBRATION_FOLDS).deal(rows.values, classes, groups).splits()
+    held = held_out(scores, folds_to_fit(splits, classes, _CALIBRATION_ROWS))
+    return fit_temperature(held.answers, classes[held.rows]) if held.folds else 1.0

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from scipy.special import bdtrc
 
 from pnn_fast.functions.checks import Floats
-from pnn_fast.wording import counted, quoted
+from pnn_fast.wording import counted
 
 _TAIL = 0.1
 """The share of training sizes on each side that lie outside the usual ones."""
@@ -46,7 +46,7 @@ class ColumnProfile:
     gap_share: Floats
 
     @classmethod
-    def of(cls, coded: Floats, numeric: Marks) -> Self:
+    def of(cls, coded: Floats, numeric: Sequence[bool]) -> Self:
         """Measure the columns of `coded`, where NaN is a gap."""
         measures = [
             _measure(values[~np.isnan(values) & is_numeric])
@@ -55,7 +55,7 @@ class ColumnProfile:
         return cls(*np.array([*np.transpose(measures), np.isnan(coded).mean(axis=0)]))
 
     def check(self, coded: Floats, gaps: Marks) -> tuple[Marks, ColumnCounts]:
-        """Which rows hold a value far outside the training range, and counts that add up."""
+        """Which rows have no value, or one far outside the training range; and counts to add up."""
         lower, upper, least = self._fences()
         sizes = abs(coded)
         sized = sizes > 0
@@ -64,31 +64,23 @@ class ColumnProfile:
         kinds = gaps, far, sized, small, sizes > self.large_size * (1 + _ROUNDING)
         # Column by column is ten times faster than `axis=0`, which makes integers of the marks.
         counts = [[np.count_nonzero(column) for column in marks.T] for marks in kinds]
-        return np.logical_or.reduce(far, axis=1), np.array(counts, np.int64)
+        out_of_range = np.logical_or.reduce(far, axis=1) | np.logical_and.reduce(gaps, axis=1)
+        return out_of_range, np.array(counts, np.int64)
 
-    def warnings(self, counts: ColumnCounts, n_rows: int, names: Sequence[str]) -> list[str]:
-        """A sentence for each column that does not look as it did in training."""
-        findings = (self._finding(column, n_rows, *own) for column, own in enumerate(counts.T))
-        named = zip(map(quoted, names), findings, strict=True)
-        return [f"Column {name} {finding}" for name, finding in named if finding]
+    def untested(self, gaps: Marks) -> Marks:
+        """The rows with a gap where training had none, of which no threshold knows anything."""
+        return np.logical_or.reduce(gaps[:, self.gap_share == 0], axis=1)
 
-    def _fences(self) -> tuple[Floats, Floats, Floats]:
-        """Half the range beyond either end; and towards zero, half the range of the log sizes."""
-        greatest = np.fmax(-self.low, self.high)
-        margin = self.high / 2 - self.low / 2 + _ROUNDING * greatest
-        least = self.least_size * np.sqrt(self.least_size / greatest) * (1 - _ROUNDING)
-        lower = np.where(self.low > 0, least, self.low - margin)
-        return lower, np.where(self.high < 0, -least, self.high + margin), least
+    def finding(self, column: int, counts: Sequence[int], n_rows: int) -> str | None:
+        """The end of a sentence on a column that does not look as it did in training."""
+        gaps, far, sized, small, large = counts
 
-    def _finding(
-        self, column: int, n_rows: int, gaps: int, far: int, sized: int, small: int, large: int
-    ) -> str | None:
         def beyond_chance(count: int, trials: int, chance: float) -> bool:
             return bdtrc(count - 1, trials, min(chance, 1)) * len(self.low) < _FALSE_ALARM
 
         rows, known = counted(n_rows, "row"), self.n_sizes[column] + 1
         if gaps > (self.gap_share[column] + 0.5) * n_rows:
-            return f"is empty, or holds a category new to the model, in {gaps:,} of {rows}."
+            return f"is empty in {gaps:,} of {rows}."
         if far > (n_rows - gaps) / 4 or beyond_chance(far, n_rows - gaps, max(0.002, 1 / known)):
             return (
                 f"is far from its training values, {self.low[column]:g} to "
@@ -105,6 +97,14 @@ class ColumnProfile:
                     f"against at most {_TAIL:.0%} in training. Check its unit."
                 )
         return None
+
+    def _fences(self) -> tuple[Floats, Floats, Floats]:
+        """Half the range beyond either end; and towards zero, half the range of the log sizes."""
+        greatest = np.fmax(-self.low, self.high)
+        margin = self.high / 2 - self.low / 2 + _ROUNDING * greatest
+        least = self.least_size * np.sqrt(self.least_size / greatest) * (1 - _ROUNDING)
+        lower = np.where(self.low > 0, least, self.low - margin)
+        return lower, np.where(self.high < 0, -least, self.high + margin), least
 
 
 def _measure(values: Floats) -> list[float]:

@@ -1,0 +1,141 @@
+"""New rows against the training data: which are unusual, and which past cases are like them.
+
+It is the same for every scheme, and stores averages and quantiles, not rows.
+"""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+from scipy.cluster.vq import kmeans, vq
+
+from pnn_fast._pnn_fast import PatternSet
+from pnn_fast.columns import CodedRows, ColumnSpec
+from pnn_fast.estimators.category_encoder import MANY_LEVELS, Expansion, indicators, rarities
+from pnn_fast.estimators.folds import CaseKFold
+from pnn_fast.estimators.held_out import held_out
+from pnn_fast.estimators.scaling import ColumnScaling
+from pnn_fast.functions.checks import Codes, Floats
+from pnn_fast.functions.threads import thread_count
+from pnn_fast.workflow.scoring.column_profile import ColumnProfile, Marks
+
+UNUSUAL = 0.99
+"""From here on a row counts as unusual, and cannot pass without a review."""
+
+_MAX_ROWS = 10_000
+_MAX_CENTRES = 32
+_ROWS_PER_CENTRE = 15
+_MIN_MEMBERS = 3
+"""The centre of a smaller cluster would give its rows away, and make outliers look usual."""
+_SETTLED = 0.01
+"""Clustering stops once a step brings the rows less than this much nearer, in widths."""
+_INDICATOR_WIDTH = 0.5
+"""Standardised, a rare category would outweigh every other column."""
+_FARTHEST = 1e6
+"""In widths. Beyond it a value's distance no longer matters, and might overflow."""
+_FOLDS = 5
+
+
+@dataclass(frozen=True)
+class Monitor:
+    """Each column's profile, and a small PNN over cluster centres of the expanded rows.
+
+    Attributes
+    ----------
+    centres : ndarray of shape (n_centres, n_expanded)
+    weights : ndarray of shape (n_centres,)
+    widths : ndarray of shape (n_expanded,)
+    percentiles : ndarray of shape (100,)
+        The 1st to 100th percentile of held-out training rows' distance from the centres.
+    """
+
+    profile: ColumnProfile
+    expansion: Expansion
+    centres: Floats
+    weights: Floats
+    widths: Floats
+    percentiles: Floats
+
+    @classmethod
+    def of(cls, coded: CodedRows, groups: Codes | None) -> Self:
+        """Learn from the training rows. A group is held out whole."""
+        profile = ColumnProfile.of(coded.values, [spec.is_number for spec in coded.specs])
+        expansion = Expansion(list(map(_table, coded.values.T, coded.specs)))
+        sample = np.random.default_rng(0).permutation(len(coded))[:_MAX_ROWS]
+        rows = expansion.expanded(coded.values[sample])
+
+        scaling = ColumnScaling.of(rows)
+        varies = np.isfinite(scaling.scale)
+        is_indicator = ((rows == 0) | (rows == 1) | np.isnan(rows)).all(axis=0)
+        widths = np.where(is_indicator & varies, _INDICATOR_WIDTH, scaling.scale)
+        scaling = ColumnScaling(scaling.centre, widths, scaling.median)
+        standard = scaling.standardised(scaling.filled(rows))
+        n_centres = int(np.clip(len(rows) // _ROWS_PER_CENTRE, 1, _MAX_CENTRES))
+
+        def mixture(chosen: Codes | slice) -> tuple[Floats, Floats]:
+            centres, weights = _clusters(standard[chosen], n_centres)
+            return scaling.centre + centres * np.where(varies, widths, 0), weights
+
+        def distances(train: Codes, test: Codes) -> Floats:
+            centres, weights = mixture(train)
+            return _distances(rows[test], _packed(centres, weights, widths), centres[0], widths)
+
+        few_groups = groups is None or len(np.unique(groups[sample])) < _FOLDS
+        deal = CaseKFold(_FOLDS).deal(rows, None, None if few_groups else np.take(groups, sample))
+        found = held_out(distances, list(deal.splits())).answers
+        percentiles = np.percentile(found if len(found) else 0.0, range(1, 101), method="higher")
+        return cls(profile, expansion, *mixture(slice(None)), widths, percentiles)
+
+    def unusual(self, coded: Floats, out_of_range: Marks) -> Floats:
+        """For each row, the share of held-out training rows that were more usual, in hundredths.
+
+        It is 1 for a row that the profile found `out_of_range`.
+        """
+        rows = self.expansion.expanded(coded)
+        distances = _distances(rows, self._mixture, self.centres[0], self.widths)
+        return np.where(out_of_range, 1.0, np.searchsorted(self.percentiles, distances) / 100)
+
+    def nearest(self, query: Floats, coded: Floats, k: int) -> Codes:
+        """The positions of the `k` coded rows nearest to `query`, in the same widths."""
+        is_number = np.array([table is None for table in self.expansion.tables])
+        widths = np.full(len(query), _INDICATOR_WIDTH)
+        widths[is_number] = self.widths[is_number[self.expansion.sources]]
+        with np.errstate(over="ignore"):
+            steps = coded - query
+            squares = (np.where(is_number, steps, np.sign(steps)) / widths) ** 2
+        # Where a row has a gap, it is as far off as two rows are on average.
+        distances = np.nan_to_num(squares[:, ~np.isnan(query)], nan=2, posinf=np.inf).sum(axis=1)
+        return np.argsort(distances, kind="stable")[:k]
+
+    @cached_property
+    def _mixture(self) -> PatternSet:
+        return _packed(self.centres, self.weights, self.widths)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "_mixture"}
+
+
+def _table(codes: Floats, spec: ColumnSpec) -> Floats | None:
+    return (rarities if len(spec.categories) > MANY_LEVELS else indicators)(codes, spec)
+
+
+def _packed(centres: Floats, weights: Floats, widths: Floats) -> PatternSet:
+    return PatternSet(centres, widths, weights=weights, skip=False)
+
+
+def _distances(rows: Floats, mixture: PatternSet, inside: Floats, widths: Floats) -> Floats:
+    """Minus the log density, per column that has a value, so that gaps make no row look usual."""
+    near = np.clip(rows, inside - _FARTHEST * widths, inside + _FARTHEST * widths)
+    log_density = mixture.log_total(near, thread_count(None))[:, 0]
+    gaps = np.isnan(rows)
+    present = rows.shape[1] - gaps.sum(axis=1) if gaps.any() else rows.shape[1]
+    return -log_density / np.maximum(present, 1)
+
+
+def _clusters(rows: Floats, n_centres: int) -> tuple[Floats, Floats]:
+    """The centres that k-means finds from the first rows, and each one's share of the rows."""
+    nearest, _ = vq(rows, kmeans(rows, rows[:n_centres], thresh=_SETTLED)[0])
+    sizes = np.bincount(nearest)
+    kept = np.flatnonzero(sizes >= min(_MIN_MEMBERS, sizes.max()))
+    return (kept[:, None] == nearest) @ rows / sizes[kept, None], sizes[kept] / sizes[kept].sum()
