@@ -220,6 +220,20 @@ def test_a_column_that_fixes_the_label_in_many_small_groups_is_a_key():
     assert read({"who": who, "y": Y}).keys == []
 
 
+def test_several_targets_keep_each_row_that_has_any_of_them():
+    gap = np.nan
+    columns = {"a": [1, gap, gap, 2], "x": X[:4], "b": [3, 4, gap, gap], "kind": Y[:4]}
+    table = read(columns, target=("A", "b"))
+    assert (table.targets, list(table.features)) == (("a", "b"), ["x", "kind"])
+    np.testing.assert_array_equal(table.y, [[1, 3], [gap, 4], [2, gap]])
+    assert [each.rows.tolist() for each in table.per_target] == [[2, 5], [2, 3]]
+    assert table.per_target[1].features["x"].tolist() == X[:2].tolist()
+    assert [column["role"] for column in table.summary()["columns"]].count("target") == 2
+    np.testing.assert_array_equal(read(columns, table.schema).y, table.y)
+    with pytest.raises(UserError, match='"kind": only quantities'):
+        read(columns, target=("a", "kind"))
+
+
 def test_a_test_file_is_read_as_its_training_file_was():
     train = read({"x": X, "code": ["1", "2", "more"] * 20, "y": ["1", "2", "Other"] * 20})
     test = read({"y": ["1", "1"], "more": [1, 2], "Code": [1, 2], "x": [3, 4]}, train.schema)

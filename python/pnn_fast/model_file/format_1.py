@@ -87,7 +87,8 @@ def _grnn(old: Record) -> Record:
 
 @migrates("schema")
 def _schema(old: Record) -> Record:
-    old.fields["forms"] = {}
+    old.fields |= {"forms": {}, "more_targets": ()}
+    old.fields |= dict.fromkeys(("encoding", "delimiter", "decimal"))
     return old
 
 

@@ -173,7 +173,8 @@ STEPS = {
     ),
     "schema": Step(
         "pnn_fast.workflow.reading.options:Schema",
-        "columns features numeric target header classes na units forms",
+        "columns features numeric target header classes na units forms more_targets "
+        "encoding delimiter decimal",
     ),
     "thresholds": Step("pnn_fast.workflow.evaluation.decisions:Thresholds", "good pass_above"),
 }

@@ -37,7 +37,7 @@ class ReadOptions:
     na: tuple[str, ...] = ()  # more words for a gap
 
     # The roles of its columns.
-    target: str | None = None
+    target: str | tuple[str, ...] | None = None  # several only if all are quantities
     task: Task | None = None
     case: Literal["keep", "merge"] | None = None  # for labels that differ only in case
     id: tuple[str, ...] = ()
@@ -63,9 +63,18 @@ class Schema:
     na: tuple[str, ...] = ()
     units: bool = False  # whether a row of units stood under the header
     forms: dict[str, Form] = field(default_factory=dict)  # of the numbers that are not plain
+    more_targets: tuple[str, ...] = ()
+    # How the file was spelled, which settles the same doubts about a new one.
+    encoding: str | None = None
+    delimiter: str | None = None
+    decimal: str | None = None
+
+    @property
+    def targets(self) -> tuple[str, ...]:
+        return (self.target, *self.more_targets)
 
     def order_of(self, n_columns: int) -> list[str]:
-        """What so many unnamed columns must be: all, all but the target, or the features."""
-        unlabelled = [name for name in self.columns if name != self.target]
+        """What so many unnamed columns must be: all, all but the targets, or the features."""
+        unlabelled = [name for name in self.columns if name not in self.targets]
         orders = (self.columns, unlabelled, self.features)
         return next((list(names) for names in orders if len(names) == n_columns), [])

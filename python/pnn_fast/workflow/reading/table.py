@@ -10,12 +10,13 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
+from pnn_fast.columns.notation import DATE_FORMS
 from pnn_fast.columns.spelling import match_spellings
 from pnn_fast.wording import counted, listed, quoted, suggestion
 from pnn_fast.workflow.errors import UserError
 from pnn_fast.workflow.reading.files import open_table
 from pnn_fast.workflow.reading.options import ReadOptions, Schema, Source, Task
-from pnn_fast.workflow.reading.roles import assign_roles, find_target, with_real_names
+from pnn_fast.workflow.reading.roles import assign_roles, find_targets, with_real_names
 from pnn_fast.workflow.reading.roles.column import Unreadable
 from pnn_fast.workflow.reading.roles.groups import Key, find_keys, read_groups
 from pnn_fast.workflow.reading.roles.inputs import read_input, refusal
@@ -35,9 +36,11 @@ class Table:
     features : DataFrame of shape (n, n_features)
         Each column is float64 or categorical, with NaN for a gap.
     target : str
+        The first of the `targets`.
     task : {"classification", "regression"}
     y : ndarray of shape (n,)
         float64 for a quantity. Classes are int64 if all are whole numbers, and else text.
+        Several targets give the shape (n, n_targets), with NaN where a row lacks one.
     rows : ndarray of shape (n,)
         The number of each row in the file.
     ignored : dict
@@ -79,6 +82,36 @@ class Table:
     schema: Schema
     _cells: pa.Table = field(repr=False)
     _ids: list[str] = field(repr=False)
+
+    @property
+    def targets(self) -> tuple[str, ...]:
+        return self.schema.targets
+
+    @cached_property
+    def per_target(self) -> list["Table"]:
+        """For each target, a table of the rows that have it."""
+        if len(self.targets) == 1:
+            return [self]
+        tables = []
+        for target, y in zip(self.targets, self.y.T, strict=True):
+            others = {name: "another outcome" for name in self.targets if name != target}
+            schema = replace(self.schema, target=target, more_targets=())
+            table = replace(self, target=target, y=y, ignored=self.ignored | others, schema=schema)
+            tables.append(table.take(np.flatnonzero(~np.isnan(y))))
+        return tables
+
+    def take(self, indices: np.ndarray) -> "Table":
+        """The same table with only these rows."""
+        return replace(
+            self,
+            features=self.features.iloc[indices].reset_index(drop=True),
+            y=self.y[indices],
+            rows=self.rows[indices],
+            groups=None if self.groups is None else self.groups[indices],
+            keys=[replace(key, codes=key.codes[indices]) for key in self.keys],
+            times={name: values[indices] for name, values in self.times.items()},
+            _cells=self._cells.take(indices),
+        )
 
     @cached_property
     def classes(self) -> dict[Any, int]:
@@ -150,12 +183,16 @@ class Table:
         if name in self.ignored:
             role = "group" if name == self.group else "id" if name in self._ids else "ignored"
             return {"name": name, "role": role, "kind": "", "gaps": 0, "detail": self.ignored[name]}
-        if name == self.target:
-            role, values = "target", pd.Series(self.y, dtype="category" if self.classes else None)
+        if name in self.targets:
+            y = self.y.reshape(len(self.y), -1)[:, self.targets.index(name)]
+            role, values = "target", pd.Series(y, dtype="category" if self.classes else None)
         else:
             role, values = "feature", self.features[name]
         if values.dtype == "category":
             kind, detail = "category", listed([str(text) for text in values.cat.categories])
+        elif self.schema.forms.get(name) in DATE_FORMS:
+            first, last = np.array([values.min(), values.max()]).astype("M8[s]").astype("M8[D]")
+            kind, detail = "date", f"{first} to {last}"
         else:
             kind, detail = "number", f"{values.min():g} to {values.max():g}"
         gaps = int(values.isna().sum())
@@ -200,15 +237,15 @@ def read_table(
     batch = read_cases(file)
     options = options if schema else with_real_names(options, batch)
     notes = list(file.notes)
-    target = find_target(batch, options, schema, notes)
+    targets = find_targets(batch, options, schema, notes)
     try:
-        labels = read_labels(target, options, schema)
+        labels = read_labels(targets.values(), options, schema)
         cases = batch.take(np.flatnonzero(labels.present))
-        roles = assign_roles(cases, target.name, options, schema)
+        roles = assign_roles(cases, targets, options, schema)
         notes += labels.notes
         features = {n: read_input(n, roles, options, schema, notes) for n in roles.features}
     except Unreadable:
-        raise refusal(batch, target.name, options, schema) from None
+        raise refusal(batch, targets, options, schema) from None
 
     set_aside = dict(batch.skipped)
     if not labels.present.all():
@@ -229,11 +266,12 @@ def read_table(
         keys = find_keys([roles.columns[name] for name in roles.ids], inputs, labels.y)
 
     classes = sorted(set(labels.y.tolist())) if labels.task == "classification" else []
-    forms = {c.name: c.form for c in inputs if c.name in roles.numeric and c.form != "plain"}
+    forms = {column.name: column.form for column in inputs if column.name in roles.numeric}
+    target, *more_targets = targets
     return Table(
         name=file.name,
         features=pd.DataFrame(features),
-        target=target.name,
+        target=target,
         task=labels.task,
         y=labels.y,
         rows=cases.rows,
@@ -249,13 +287,14 @@ def read_table(
         schema=Schema(
             columns=tuple(file.columns),
             features=tuple(features),
-            numeric=tuple(name for name in features if name in roles.numeric),
-            target=target.name,
+            numeric=tuple(forms),
+            target=target,
             header=file.header,
             classes=tuple(map(str, classes)),
             na=options.na,
             units=file.units,
-            forms=schema.forms if schema else forms,
+            forms=schema.forms if schema else {n: f for n, f in forms.items() if f != "plain"},
+            more_targets=tuple(more_targets),
         ),
         _cells=cases.cells,
         _ids=roles.ids,

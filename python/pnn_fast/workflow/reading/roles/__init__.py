@@ -1,5 +1,6 @@
 """Which column is predicted, which are learnt from, and which are left out."""
 
+from collections.abc import Collection
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -22,7 +23,7 @@ _NOT_FOR_TARGETS = ("id", "drop", "feature", "group", "time")
 
 @dataclass
 class Roles:
-    """The role of each column but the target."""
+    """The role of each column but the targets."""
 
     columns: dict[str, FileColumn]
     group: str | None = None
@@ -71,34 +72,38 @@ def _find(wanted: str, what: str, batch: Batch) -> str:
         raise UserError(f"{batch.layout.file}, {what}: {error}") from None
 
 
-def find_target(
+def _as_tuple(names: str | tuple[str, ...] | None) -> tuple[str, ...]:
+    return (names,) if isinstance(names, str) else names or ()
+
+
+def find_targets(
     batch: Batch, options: ReadOptions, schema: Schema | None, notes: list[str]
-) -> FileColumn:
-    """The column to predict. By default it is the last that has no other role."""
+) -> dict[str, FileColumn]:
+    """The columns to predict. By default there is one: the last that has no other role."""
     names = batch.layout.columns
-    taken = {
-        name: option
-        for option in _NOT_FOR_TARGETS
-        for name in np.atleast_1d(getattr(options, option)).tolist()
-    }
-    name = _find(schema.target, "the column to predict", batch) if schema else options.target
-    if name is not None:
-        if name in taken and not schema:
-            raise UserError(f"{quoted(name)} is named by both --target and --{taken[name]}.")
-        return FileColumn(batch, name, names.index(name))
+    taken = {name: key for key in _NOT_FOR_TARGETS for name in _as_tuple(getattr(options, key))}
+    wanted = _as_tuple(options.target)
+    if schema:
+        wanted = tuple(_find(name, "the column to predict", batch) for name in schema.targets)
+    elif both := next((name for name in wanted if name in taken), None):
+        raise UserError(f"{quoted(both)} is named by both --target and --{taken[both]}.")
+    if wanted:
+        return {name: FileColumn(batch, name, names.index(name)) for name in wanted}
     for position, name in reversed(list(enumerate(names))):
         column = FileColumn(batch, name, position)
         has_a_role = name in taken or column.is_margin or column.is_index or holds_dates(column)
         if column.is_plain and not has_a_role:
             which = "the last column" + ("" if name == names[-1] else " with no other role")
             notes.append(f"Took {which}, {quoted(name)}, as the one to predict (--target).")
-            return column
+            return {name: column}
     raise UserError(f"{batch.layout.file} has no column left to predict.")
 
 
-def assign_roles(batch: Batch, target: str, options: ReadOptions, schema: Schema | None) -> Roles:
+def assign_roles(
+    batch: Batch, targets: Collection[str], options: ReadOptions, schema: Schema | None
+) -> Roles:
     names = enumerate(batch.layout.columns)
-    roles = Roles({name: FileColumn(batch, name, at) for at, name in names if name != target})
+    roles = Roles({name: FileColumn(batch, name, at) for at, name in names if name not in targets})
     if schema:
         roles.features, roles.numeric = list(schema.features), set(schema.numeric)
         for name in roles.columns:

@@ -80,7 +80,7 @@ def find_keys(
     ids: Iterable[FileColumn], features: Iterable[FileColumn], y: np.ndarray
 ) -> list[Key]:
     """The columns that look like groups. `y` holds each row's label or value."""
-    _, labels = np.unique(y, return_inverse=True)
+    _, labels = np.unique(y.reshape(len(y), -1)[:, 0], return_inverse=True)
     keys = []
     for column in ids:
         texts, codes = column.words()

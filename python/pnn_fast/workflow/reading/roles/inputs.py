@@ -1,6 +1,7 @@
 """The inputs' values, or one error that names every column that cannot be read."""
 
 from collections import Counter
+from collections.abc import Collection
 from dataclasses import replace
 
 import numpy as np
@@ -13,7 +14,7 @@ from pnn_fast.workflow.errors import UserError
 from pnn_fast.workflow.reading import limits
 from pnn_fast.workflow.reading.batch import Batch
 from pnn_fast.workflow.reading.options import ReadOptions, Schema
-from pnn_fast.workflow.reading.roles import Roles, assign_roles, find_target
+from pnn_fast.workflow.reading.roles import Roles, assign_roles, find_targets
 from pnn_fast.workflow.reading.roles.column import FileColumn, Unreadable, merge_spellings
 from pnn_fast.workflow.reading.roles.labels import read_labels
 
@@ -54,7 +55,9 @@ def _categories(column: FileColumn, options: ReadOptions, notes: list[str]) -> p
     return pd.Categorical.from_codes(order[codes], pd.Index(categories, dtype="str"))
 
 
-def refusal(batch: Batch, target: str, options: ReadOptions, schema: Schema | None) -> UserError:
+def refusal(
+    batch: Batch, targets: Collection[str], options: ReadOptions, schema: Schema | None
+) -> UserError:
     """The error for a table with unreadable columns. It ends with options that are sure to work."""
     first, *others = slips = _slips(batch, options, schema)
     fault, remedy = str(first).splitlines()
@@ -67,7 +70,7 @@ def refusal(batch: Batch, target: str, options: ReadOptions, schema: Schema | No
         layout = replace(batch.layout, na=(*batch.layout.na, *gaps))
         slips = _slips(replace(batch, layout=layout), options, schema)
     left = [slip.column.name for slip in slips]
-    if target in left or (left and schema):
+    if set(targets) & set(left) or (left and schema):
         advice = "" if schema else " If the target holds classes, pass --task classification."
         return UserError(f"{fault}\n{remedy} Name any word for a gap with --na.{advice}")
     way_on = [word for gap in gaps for word in shell.option("na", gap)]
@@ -79,12 +82,12 @@ def refusal(batch: Batch, target: str, options: ReadOptions, schema: Schema | No
 
 
 def _slips(batch: Batch, options: ReadOptions, schema: Schema | None) -> list[Unreadable]:
-    slips, target = [], find_target(batch, options, schema, [])
+    slips, targets = [], find_targets(batch, options, schema, [])
     try:
-        batch = batch.take(np.flatnonzero(read_labels(target, options, schema).present))
+        batch = batch.take(np.flatnonzero(read_labels(targets.values(), options, schema).present))
     except Unreadable as slip:
         slips.append(slip)
-    roles = assign_roles(batch, target.name, options, schema)
+    roles = assign_roles(batch, targets, options, schema)
     for name in roles.features:
         try:
             read_input(name, roles, options, schema, [])

@@ -1,6 +1,8 @@
 """The column to predict: whether it holds classes or a quantity, and which rows have a value."""
 
 import re
+from collections.abc import Collection
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -22,7 +24,23 @@ class Labels(NamedTuple):
     notes: list[str]
 
 
-def read_labels(column: FileColumn, options: ReadOptions, schema: Schema | None) -> Labels:
+def read_labels(
+    columns: Collection[FileColumn], options: ReadOptions, schema: Schema | None
+) -> Labels:
+    """Several targets are quantities, in the columns of `y`. A row needs only one of them."""
+    if len(columns) == 1:
+        return _read_one(next(iter(columns)), options, schema)
+    for column in columns:
+        if options.task == "classification" or not (column.is_numeric or column.is_empty):
+            raise UserError(f"{column.place}: only quantities can be predicted together.")
+        if not schema:  # A test file may lack one altogether.
+            _read_one(column, replace(options, task="regression"), None)
+    y = np.column_stack([column.checked_numbers() for column in columns])
+    present = ~np.isnan(y).all(axis=1)
+    return Labels("regression", y[present], present, [])
+
+
+def _read_one(column: FileColumn, options: ReadOptions, schema: Schema | None) -> Labels:
     notes = []
     task = options.task
     if schema:
