@@ -14,6 +14,7 @@ from sklearn.svm import SVC, LinearSVC
 
 from benches import tables
 from pnn_fast import PNNSVMClassifier, list_schemes, make_scheme, pnn_proba
+from pnn_fast.estimators.routing import prefixed_steps
 from pnn_fast.schemes import HYBRID_MENUS, SCHEMES, fit_scheme, scheme_parameters
 
 X, y = make_classification(
@@ -155,6 +156,19 @@ def test_every_choice_from_the_menus_learns(inputs, classifier):
     if classifier == "forest":
         choices["n_estimators"] = 9
     assert make_scheme("hybrid", **choices).fit(X[:80], y[:80]).score(X[80:], y[80:]) > 0.6
+
+
+@pytest.mark.parametrize("published", [False, True])
+def test_the_menus_offer_every_scheme_of_papers_a_to_c(published):
+    menus = product(*HYBRID_MENUS.values())
+    choices = [dict(zip(HYBRID_MENUS, choice, strict=True)) for choice in menus]
+    offered = {settings(make_scheme("hybrid", published=published, **one)) for one in choices}
+    for name in CLASSIFIERS[: CLASSIFIERS.index("forest") + 1]:
+        assert settings(make_scheme(name, published=published)) in offered, name
+
+
+def settings(model):
+    return repr([(name, type(step), step.get_params()) for name, step in prefixed_steps(model)])
 
 
 def test_a_short_name_sets_the_first_step_that_has_it():

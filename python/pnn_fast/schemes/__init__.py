@@ -11,7 +11,7 @@ from pnn_fast.columns import ColumnSpec
 from pnn_fast.estimators.category_encoder import CategoryEncoder
 from pnn_fast.estimators.routing import fit_with_groups as fit_scheme
 from pnn_fast.estimators.routing import prefixed_steps
-from pnn_fast.schemes.steps import HYBRID_MENUS
+from pnn_fast.schemes.hybrid import HYBRID_MENUS, hybrid_steps
 from pnn_fast.schemes.table import SCHEMES, Scheme
 from pnn_fast.wording import suggestion
 
@@ -77,8 +77,10 @@ def make_scheme(
     scheme = find_scheme(name)
     if published and not scheme.has_published:
         raise ValueError(f"The scheme {name!r} is from no paper, so it has no published settings.")
-    choices = {key: params.pop(key) for key in scheme.menus if key in params}
-    steps = scheme.steps(published, **choices)
+    listed = scheme.published if published else scheme.steps
+    if choices := {key: params.pop(key) for key in scheme.menus if key in params}:
+        listed = hybrid_steps(published, **choices)
+    steps = [(step.name, step.built()) for step in listed]
     if not scheme.takes_codes and not all(spec.is_number for spec in columns):
         encoder = CategoryEncoder(columns, None if published else scheme.task)
         steps.insert(0, ("categories", encoder))

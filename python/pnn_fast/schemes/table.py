@@ -1,97 +1,137 @@
-"""The one table of schemes."""
+"""The one table of schemes: each is a list of steps at our settings, and another as published."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
-from functools import partial
-from typing import Any, Literal
+from collections.abc import Sequence
+from typing import Literal, NamedTuple
 
-from pnn_fast.schemes import steps
+from pnn_fast.schemes import steps as s
+from pnn_fast.schemes.hybrid import HYBRID_MENUS
 
 
-@dataclass(frozen=True)
-class Scheme:
+class Scheme(NamedTuple):
     """A row of the table.
 
     Attributes
     ----------
-    steps
-        Builds the named steps, from `published` and the choices named in `menus`.
-    has_published
-        Whether `published=True` is allowed.
+    published
+        Empty for a scheme that is from no paper.
+    menus
+        The choices of the scheme "hybrid", which change its steps.
     takes_codes
         Whether it weighs categories itself. Other schemes get a `CategoryEncoder` first.
     """
 
     description: str
-    steps: Callable[..., steps.Steps]
+    steps: Sequence[s.Step]
+    published: Sequence[s.Step] = ()
     task: Literal["classification", "regression"] = "classification"
-    has_published: bool = True
     menus: tuple[str, ...] = ()
     takes_codes: bool = False
 
+    @property
+    def has_published(self) -> bool:
+        return bool(self.published)
 
-def _hybrid(description: str, inputs: str, degree: int, classifier: str, **fixed: Any) -> Scheme:
-    build = partial(steps.hybrid, inputs=inputs, degree=degree, classifier=classifier, **fixed)
-    return Scheme(description, build)
-
-
-_regression = partial(Scheme, task="regression", has_published=False)
 
 # fmt: off
 SCHEMES: dict[str, Scheme] = {
-    "pnn-classical": _hybrid(
-        "Classical PNN: every class has the same prior", "p", 1, "pnn", priors="uniform"),
-    "pnn": _hybrid(
-        "Modified PNN: priors follow the class sizes", "p", 1, "pnn"),
-    "pnn-logit": _hybrid(
-        "PNN outputs, then logistic regression", "p", 1, "logit"),
-    "pnn-svm": _hybrid(
-        "PNN outputs, then an RBF SVM", "p", 1, "svm-rbf"),
-    "pnn-ito-logit": _hybrid(
-        "Ito expansion of the PNN outputs, then logistic regression", "p", 2, "logit"),
-    "pnn-ito-svm": _hybrid(
-        "Ito expansion of the PNN outputs, then a linear SVM", "p", 2, "linear-svc"),
-    "extended-pnn-svm": _hybrid(
-        "Inputs and PNN outputs, then an RBF SVM", "both", 1, "svm-rbf"),
-    "extended-pnn-ito-svm": _hybrid(
-        "Ito expansion of the inputs and PNN outputs, then a linear SVM", "both", 2, "linear-svc"),
-    "extended-pnn-ito-sgtm": _hybrid(
-        "Ito expansion of the inputs and PNN outputs, then SGTM (experimental)", "both", 2, "sgtm"),
+    "pnn-classical": Scheme(
+        "Classical PNN: every class has the same prior",
+        [s.UNIT_RANGE_WITH_GAPS, s.PNN.given(priors="uniform")],
+        [s.UNIT_RANGE_WITH_GAPS, s.PNN.given(priors="uniform", sigma=s.PAPER_CLASSICAL_SIGMA)]),
+    "pnn": Scheme(
+        "Modified PNN: priors follow the class sizes",
+        [s.UNIT_RANGE_WITH_GAPS, s.PNN],
+        [s.UNIT_RANGE_WITH_GAPS, s.PAPER_PNN]),
+    "pnn-logit": Scheme(
+        "PNN outputs, then logistic regression",
+        [s.UNIT_RANGE_WITH_GAPS, s.P, s.LOGIT],
+        [s.UNIT_RANGE_WITH_GAPS, s.PAPER_P, s.PAPER_LOGIT]),
+    "pnn-svm": Scheme(
+        "PNN outputs, then an RBF SVM",
+        [s.UNIT_RANGE_WITH_GAPS, s.P, s.RBF_SVM],
+        [s.UNIT_RANGE_WITH_GAPS, s.PAPER_P, s.PAPER_RBF_SVM]),
+    "pnn-ito-logit": Scheme(
+        "Ito expansion of the PNN outputs, then logistic regression",
+        [s.UNIT_RANGE_WITH_GAPS, s.P, s.ITO, s.LOGIT],
+        [s.UNIT_RANGE_WITH_GAPS, s.PAPER_P, s.ITO, s.PAPER_LOGIT]),
+    "pnn-ito-svm": Scheme(
+        "Ito expansion of the PNN outputs, then a linear SVM",
+        [s.UNIT_RANGE_WITH_GAPS, s.P, s.ITO_SVC],
+        [s.UNIT_RANGE_WITH_GAPS, s.PAPER_P, s.PAPER_ITO_SVC]),
+    "extended-pnn-svm": Scheme(
+        "Inputs and PNN outputs, then an RBF SVM",
+        [s.STANDARD_WITH_GAPS, s.X_AND_P, s.RBF_SVM],
+        [s.UNIT_RANGE_WITH_GAPS, s.PAPER_X_AND_P, s.PAPER_RBF_SVM]),
+    "extended-pnn-ito-svm": Scheme(
+        "Ito expansion of the inputs and PNN outputs, then a linear SVM",
+        [s.FLAGSHIP],
+        [s.UNIT_RANGE_WITH_GAPS, s.PAPER_FLAGSHIP]),
+    "extended-pnn-ito-sgtm": Scheme(
+        "Ito expansion of the inputs and PNN outputs, then SGTM (experimental)",
+        [*s.X_AND_P_FOR_SGTM, s.ITO, s.SGTM],
+        [s.UNIT_RANGE_WITH_GAPS, s.PAPER_X_AND_P, s.ITO, s.SGTM]),
     "hybrid": Scheme(
-        "Your choice of priors, inputs, degree and classifier", steps.hybrid,
-        menus=tuple(steps.HYBRID_MENUS)),
-    "ito-linear-svc": _hybrid(
-        "Ito expansion of the inputs, then a squared-hinge linear SVM", "x", 2, "linear-svc"),
-    "ito-svc": _hybrid(
-        "Ito expansion of the inputs, then an SVM with a linear kernel", "x", 2, "svm-linear"),
-    "ito-forest": _hybrid(
-        "Ito expansion of the inputs, then a random forest", "x", 2, "forest"),
-    "logit": _hybrid(
-        "Logistic regression", "x", 1, "logit"),
-    "linear-svc": _hybrid(
-        "Squared-hinge linear SVM", "x", 1, "linear-svc"),
-    "svm-linear": _hybrid(
-        "SVM with a linear kernel", "x", 1, "svm-linear"),
-    "svm-rbf": _hybrid(
-        "SVM with an RBF kernel", "x", 1, "svm-rbf"),
-    "forest": _hybrid(
-        "Random forest", "x", 1, "forest"),
+        "Your choice of priors, inputs, degree and classifier",
+        [s.FLAGSHIP],
+        [s.UNIT_RANGE_WITH_GAPS, s.PAPER_FLAGSHIP], menus=tuple(HYBRID_MENUS)),
+    "ito-linear-svc": Scheme(
+        "Ito expansion of the inputs, then a squared-hinge linear SVM",
+        [s.STANDARD, s.ITO_SVC],
+        [s.UNIT_RANGE, s.ITO, s.PAPER_LINEAR_SVC]),
+    "ito-svc": Scheme(
+        "Ito expansion of the inputs, then an SVM with a linear kernel",
+        [s.STANDARD, s.ITO, s.LINEAR_SVM.given(C=0.3)],
+        [s.UNIT_RANGE, s.ITO, s.PAPER_LINEAR_SVM.given(C=0.3)]),
+    "ito-forest": Scheme(
+        "Ito expansion of the inputs, then a random forest",
+        [s.STANDARD, s.ITO, s.FOREST],
+        [s.UNIT_RANGE, s.ITO, s.PAPER_FOREST.given(n_estimators=9)]),
+    "logit": Scheme(
+        "Logistic regression",
+        [s.STANDARD, s.LOGIT],
+        [s.UNIT_RANGE, s.PAPER_LOGIT]),
+    "linear-svc": Scheme(
+        "Squared-hinge linear SVM",
+        [s.STANDARD, s.ITO_SVC.given(degree=1)],
+        [s.UNIT_RANGE, s.PAPER_LINEAR_SVC]),
+    "svm-linear": Scheme(
+        "SVM with a linear kernel",
+        [s.STANDARD, s.LINEAR_SVM],
+        [s.UNIT_RANGE, s.PAPER_LINEAR_SVM.given(C=0.3)]),
+    "svm-rbf": Scheme(
+        "SVM with an RBF kernel",
+        [s.STANDARD, s.RBF_SVM],
+        [s.UNIT_RANGE, s.PAPER_RBF_SVM.given(C=0.3)]),
+    "forest": Scheme(
+        "Random forest",
+        [s.UNCLIPPED, s.FOREST],
+        [s.UNIT_RANGE, s.PAPER_FOREST]),
     "backprop": Scheme(
-        "One hidden layer, trained with momentum and an adaptive rate", steps.backprop),
+        "One hidden layer, trained with momentum and an adaptive rate",
+        [s.STANDARD, s.BACKPROP.given(error_signal="standard")],
+        [s.UNIT_RANGE, s.BACKPROP.given(error_signal="exponential")]),
     "network-search": Scheme(
-        "The mean of the best of many small networks", steps.network_search),
+        "The mean of the best of many small networks",
+        [s.STANDARD, s.NETWORK_SEARCH],
+        [s.WIDEST_SIGNALS, s.UNIT_RANGE, s.NETWORK_SEARCH.given(n_networks=1000)]),
     "stepwise": Scheme(
-        "A cascade of yes-or-no models, for ordered classes", steps.stepwise),
+        "A cascade of yes-or-no models, for ordered classes",
+        [s.STANDARD, s.STEPWISE.given(estimator=s.LOGIT)],
+        [s.WIDEST_SIGNALS, s.UNIT_RANGE, s.STEPWISE.given(estimator=s.NETWORK_SEARCH)]),
     "auto": Scheme(
-        "A PNN with solved pattern weights, and nothing to set", steps.auto,
-        has_published=False, takes_codes=True),
-    "grnn": _regression(
-        "General regression neural network", steps.grnn),
-    "ito-sgtm": _regression(
-        "Ito expansion of the inputs, then SGTM regression (experimental)", steps.ito_sgtm),
-    "ridge": _regression(
-        "Ridge regression", steps.ridge),
-    "forest-regression": _regression(
-        "Random forest regression", steps.forest_regression),
+        "A PNN with solved pattern weights, and nothing to set",
+        [s.AUTO], takes_codes=True),
+    "grnn": Scheme(
+        "General regression neural network",
+        [s.UNIT_RANGE_WITH_GAPS, s.GRNN], task="regression"),
+    "ito-sgtm": Scheme(
+        "Ito expansion of the inputs, then SGTM regression (experimental)",
+        [s.STANDARD, s.ITO, s.SGTM_REGRESSION], task="regression"),
+    "ridge": Scheme(
+        "Ridge regression",
+        [s.STANDARD, s.RIDGE], task="regression"),
+    "forest-regression": Scheme(
+        "Random forest regression",
+        [s.UNCLIPPED, s.FOREST_REGRESSION], task="regression"),
 }
 # fmt: on
