@@ -141,5 +141,5 @@ def _table_model(old: Record) -> Record:
     profile, novelty = fields.pop("profile_"), fields.pop("novelty_")
     parts = {"profile": profile, "expansion": indicators.fields["expansion_"]}
     fields["monitor_"] = novelty and Record("monitor", novelty.fields | parts)
-    fields["cut_offs_"] = None
+    fields["cut_offs_"] = fields["evidence_"] = None
     return old

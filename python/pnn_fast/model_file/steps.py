@@ -168,7 +168,8 @@ STEPS = {
     ),
     "table-model": Step(
         "pnn_fast.workflow.scoring.table_model:TableModel",
-        "target_ schema_ thresholds_ cut_offs_ temperature_ encoder_ estimator_ classes_ monitor_",
+        "target_ schema_ thresholds_ cut_offs_ temperature_ encoder_ estimator_ classes_ monitor_ "
+        "evidence_",
         optional="classes_",
     ),
     "schema": Step(

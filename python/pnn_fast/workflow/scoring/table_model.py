@@ -79,6 +79,8 @@ class TableModel(BaseEstimator):
         Set this after `fit`, and the prediction is the class whose probability times it is highest.
     thresholds_ : Thresholds or None
         Set this after `fit`, and each row gets a decision too.
+    evidence_ : dict or None
+        How it scored on held-out rows, as plain values. `train` sets it, and `inspect` shows it.
 
     Examples
     --------
@@ -129,6 +131,7 @@ class TableModel(BaseEstimator):
         groups = None if groups is None else encoded(groups, len(coded), "groups")[1]
         self.cut_offs_: Floats | None = None
         self.thresholds_: Thresholds | None = None
+        self.evidence_: dict[str, Any] | None = None
         self.temperature_: float | None = None
         self._fit_scheme(coded, y, groups)
         self.monitor_ = Monitor.of(coded, groups) if self.checks else None
