@@ -14,7 +14,7 @@ from pnn_fast.functions.checks import Codes, Floats
 
 Cells = nw.Series[Any] | NDArray[Any]
 
-FEW_CELLS = 32
+_FEW_CELLS = 32
 """So few are read one by one in less time than a call to a frame library takes."""
 _TRIAL_CELLS = 1000
 """A cast that fails is slow, and does not stop at the first fault, so a part is tried first."""
@@ -39,6 +39,28 @@ def columns_of(X: Any) -> list[Cells]:
     if is_pandas_dataframe(X):  # narwhals refuses labels that repeat.
         return [cells_of(column) for _, column in X.items()]
     return list(_wrapped(X).iter_columns())
+
+
+def as_array(frame: Any, only_numbers: bool) -> Any:
+    """The frame as one array where that is quicker to read than its columns, or else as it is."""
+    if is_pandas_dataframe(frame):
+        if len(frame) <= _FEW_CELLS:
+            array = frame.to_numpy(None if only_numbers else object)
+        elif only_numbers and all(
+            isinstance(kind, np.dtype) and kind.kind in "iuf" for kind in set(frame.dtypes)
+        ):
+            array = frame.to_numpy()
+        else:
+            return frame
+        return array.astype(np.float64) if array.dtype == np.float32 else array
+    if len(frame) > _FEW_CELLS:
+        return frame
+    array = np.empty(frame.shape, object)
+    for column, cells in zip(
+        array.T, _wrapped(frame).to_dict(as_series=False).values(), strict=True
+    ):
+        column[:] = np.fromiter(cells, object, len(cells))
+    return array
 
 
 def cells_of(column: Any) -> Cells:
@@ -70,7 +92,7 @@ def numbers_of(cells: Cells, form: Form = "plain", notation: Notation = USUAL) -
         values = _array_numbers(cells, form, notation)
     elif is_categorical(cells):
         values = _distinct_numbers(cells, form, notation)
-    elif is_text(cells) and len(cells) > FEW_CELLS:
+    elif is_text(cells) and len(cells) > _FEW_CELLS:
         values = _text_numbers(cells, form, notation)
     else:
         boxed = cells.dtype in (nw.Boolean, nw.Decimal)

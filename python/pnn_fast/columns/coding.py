@@ -5,10 +5,9 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from narwhals.dependencies import is_pandas_dataframe
 from numpy.typing import NDArray
 
-from pnn_fast.columns.cells import FEW_CELLS, Cells, columns_of, numbers_of, texts_of
+from pnn_fast.columns.cells import Cells, as_array, columns_of, numbers_of, texts_of
 from pnn_fast.columns.notation import USUAL, Notation
 from pnn_fast.columns.spec import ColumnSpec
 from pnn_fast.functions.checks import Floats
@@ -69,19 +68,11 @@ def code_table(X: Any, specs: Sequence[ColumnSpec], notation: Notation = USUAL) 
     float32 stays so.
     """
     only_numbers = not notation.na and all(spec.kind == "number" for spec in specs)
-    if is_pandas_dataframe(X):
-        if only_numbers and (len(X) <= FEW_CELLS or all(map(_is_plain, set(X.dtypes)))):
-            X = X.to_numpy()
-            X = X.astype(np.float64, copy=False) if _is_plain(X.dtype) else X
-        elif len(X) <= FEW_CELLS:
-            X = X.to_numpy(object)
-    if only_numbers and isinstance(X, np.ndarray) and _is_plain(X.dtype):
+    if not isinstance(X, np.ndarray):
+        X = as_array(X, only_numbers)
+    if only_numbers and isinstance(X, np.ndarray) and X.dtype.kind in "biuf":
         return X if X.dtype == np.float32 else X.astype(np.float64, copy=False)
     coded = np.empty(X.shape, order="F")
     for column, (cells, spec) in enumerate(zip(columns_of(X), specs, strict=True)):
         coded[:, column] = code_cells(cells, spec, notation)
     return coded
-
-
-def _is_plain(dtype: object) -> bool:
-    return isinstance(dtype, np.dtype) and dtype.kind in "biuf"
