@@ -27,7 +27,7 @@ def cases(n_rows: int) -> pd.DataFrame:
 
 
 def streamed(data: bytes) -> np.ndarray:
-    batches = open_table(Upload("cases.csv", data)).batches(NUMBERS, NUMBERS)
+    batches = open_table(Upload("cases.csv", data)).batches(NUMBERS, list(map(ColumnSpec, NUMBERS)))
     return np.hstack([[batch.codes(ColumnSpec(name)) for name in NUMBERS] for batch in batches]).T
 
 

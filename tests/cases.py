@@ -27,7 +27,7 @@ def cases(n, seed=0):
 
 
 def text_rows(path):
-    with path.open(newline="", encoding="utf-8") as file:
+    with path.open(newline="", encoding="utf-8-sig") as file:
         return list(csv.DictReader(file))
 
 

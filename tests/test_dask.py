@@ -14,7 +14,7 @@ from distributed import Client
 from pnn_fast import GRNNRegressor, PNNClassifier, dask
 from pnn_fast.functions.threads import thread_count
 from pnn_fast.workflow.errors import UserError
-from pnn_fast.workflow.reading.formats import delimited
+from pnn_fast.workflow.reading.formats import decoding
 from pnn_fast.workflow.scoring.files import score_files
 from pnn_fast.workflow.scoring.table_model import TableModel
 
@@ -37,7 +37,7 @@ def client():
 
 @pytest.fixture
 def files(tmp_path, monkeypatch):
-    monkeypatch.setattr(delimited, "PIECE_BYTES", 8192)
+    monkeypatch.setattr(decoding, "CHUNK_LETTERS", 8192)
     X = cases(4000, seed=1)[0].assign(id=[f"{i:05}" for i in range(4000)])
     X.to_csv(tmp_path / "new.csv", index=False)
     X.to_parquet(tmp_path / "new.parquet")

@@ -83,6 +83,9 @@ MISTAKES = [
     (GOOD + '1,B1,"a\n2,B1,b\n', {}, "row 32: a quote is opened and never closed"),
     (GOOD + '1,B1,"a\n2,B1,b\n3,B1,"a"\n', {}, "row 32: a quote is opened and never closed"),
     ("x;y\n900;a\n1.250;b\n", {}, 'row 3, column "x": "1.250" may have a decimal or a thousands'),
+    ("x\ty\n500\ta\n9.000\tb\n", {}, 'row 3, column "x": "9.000" may have a decimal or a'),
+    ("x,z,y\n500,1.5,a\n9.000,2.5,b\n", {}, '"9.000" may have a decimal or a'),
+    ("x,y\n" + "500,a\n" * 1200 + "1.250,b\n", {}, 'row 1202, column "x": "1.250" may have'),
     ("x\ty\n900\ta\n1,250\tb\n", {}, "may have a decimal or a thousands"),
     ("x,y\n" + "".join(f"1,note {i}\n" for i in range(30)), {}, "does not hold classes"),
     (b"x,y\n1,\xe9\n", {"encoding": "utf-8"}, "not all utf-8 text"),
@@ -143,6 +146,41 @@ def test_a_table_past_a_limit_is_refused_before_it_is_parsed(limit, content, mon
     monkeypatch.delattr(delimited.TextPiece, "batches")
     with pytest.raises(UserError, match="has more than 50 "):
         read(content)
+
+
+LONG = pa.DictionaryArray.from_arrays(pa.array([0] * 3000), ["x" * 1_000_000])
+
+
+@pytest.mark.parametrize(
+    "column", [LONG, pa.ListArray.from_arrays(range(3001), LONG)], ids=["text", "lists"]
+)
+@pytest.mark.parametrize("store_schema", [True, False])
+def test_a_small_parquet_file_that_unpacks_past_the_limit_is_never_unpacked(column, store_schema):
+    file = io.BytesIO()
+    pq.write_table(pa.table({"x": column, "y": [0, 1] * 1500}), file, store_schema=store_schema)
+    pool, before = pa.default_memory_pool(), pa.default_memory_pool().total_bytes_allocated()
+    with pytest.raises(UserError, match="more than 2,000,000,000 bytes"):
+        read(file.getvalue())
+    assert pool.total_bytes_allocated() - before < 100_000_000
+
+
+def test_text_that_parquet_stores_as_changes_counts_as_decoded(monkeypatch):
+    file, encodings = io.BytesIO(), {"x": "DELTA_BYTE_ARRAY"}
+    table = pa.table({"x": ["x" * 1000] * 3000, "y": [0, 1] * 1500})
+    pq.write_table(table, file, use_dictionary=False, column_encoding=encodings)
+    assert read(file.getvalue()).classes == {0: 1500, 1: 1500}
+    monkeypatch.setattr(limits, "BYTES", limits.BYTES._replace(most=2_000_000))
+    with pytest.raises(UserError, match="more than 2,000,000 bytes"):
+        read(file.getvalue())
+
+
+def test_a_duration_too_long_for_python_is_named():
+    book, buffer = openpyxl.Workbook(), io.BytesIO()
+    book.active["A1"], book.active["A2"] = "t", 1_700_000_000
+    book.active["A2"].number_format = "[h]:mm"
+    book.save(buffer)
+    with pytest.raises(UserError, match="formatted as a date or a duration"):
+        read(buffer.getvalue())
 
 
 def test_parquet_types_that_are_rare_in_tables_are_read_or_skipped():

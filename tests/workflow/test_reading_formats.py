@@ -129,7 +129,7 @@ def test_every_way_of_saving_trains_on_the_same_table(way):
 def test_every_way_of_saving_streams_the_same_cases(way):
     schema = read_table(upload(WAYS["units"])).schema
     file = open_table(upload(WAYS[way]), schema=schema)
-    (batch,) = file.batches(schema.features, schema.numeric)
+    (batch,) = file.batches(schema.features, list(map(ColumnSpec, schema.numeric)))
     assert not batch.faults
     for name in schema.numeric:
         np.testing.assert_array_equal(batch.codes(ColumnSpec(name)), LAB[name])
@@ -225,6 +225,30 @@ def test_booleans_are_the_same_labels_in_every_format():
     frame = pd.DataFrame({"x": [1.5, 2.5, 0.5], "y": [True, False, True]})
     for save in frame.to_csv, frame.to_excel, frame.to_parquet:
         assert read_table(upload(saved(save, index=False))).classes == {"False": 1, "True": 2}
+
+
+@pytest.mark.parametrize(
+    ("last", "drink"),
+    [
+        ("3.5,beer,b % checked, and it's fine", "beer"),
+        ('3.5,"red wine",b', "red wine"),
+        ("3.5,\t'red wine',\tb", "red wine"),
+        ("3.5 beer\tb", "beer"),
+        (r"3.5,'5% \'old\', \"dry\"',b", "5% 'old', \"dry\""),
+    ],
+)
+def test_arff_is_read_as_weka_reads_it(last, drink):
+    head = "@relation r\n@attribute x real\n@attribute 'it\\'s' string\n@attribute y {a,b}\n@data\n"
+    table = read_table(upload(head + "1.5,'red wine',a\n2.5,beer,b\n" * 5 + last))
+    assert (table.features["it's"].iloc[-1], table.classes) == (drink, {"a": 5, "b": 6})
+
+
+def test_a_partitioned_folder_is_one_table(tmp_path):
+    LAB.to_parquet(tmp_path / "lab", partition_cols=["Town"])
+    table = read_table(tmp_path / "lab")
+    found = table.features.assign(Result=table.y).astype({"Town": "str"})[list(LAB)]
+    expected = LAB.sort_values("Town", kind="stable", ignore_index=True)
+    pd.testing.assert_frame_equal(found, expected, check_dtype=False)
 
 
 def test_a_named_index_in_parquet_is_not_the_last_column():

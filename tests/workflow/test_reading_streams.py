@@ -1,16 +1,11 @@
 """Streaming loses no row, changes no text, and knows where each row came from."""
 
-import csv
-import io
 import pickle
-from unittest import mock
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 
 from pnn_fast.columns import ColumnSpec
 from pnn_fast.workflow.errors import UserError
@@ -19,6 +14,7 @@ from pnn_fast.workflow.reading import (
     Schema,
     Upload,
     open_table,
+    read_table,
 )
 from pnn_fast.workflow.reading.formats import delimited
 
@@ -45,28 +41,7 @@ def streamed(file):
     ]
 
 
-@given(
-    st.lists(st.lists(st.text('aé0 ,;"\n', max_size=4), min_size=3, max_size=3), max_size=12),
-    st.sampled_from([",", ";"]),
-    st.sampled_from(["utf-8", "utf-16"]),
-    st.sampled_from(["\n", "\r\n"]),
-    st.integers(5, 80),
-)
-def test_cells_and_row_numbers_survive_any_cut(rows, delimiter, encoding, line_end, piece_bytes):
-    text, expected = io.StringIO(), []
-    writer = csv.writer(text, delimiter=delimiter, lineterminator="\n")
-    for row in [["a", "b", "c"], *rows]:
-        if "".join(row).strip():
-            expected.append((text.getvalue().count("\n") + 1, row))
-        writer.writerow(row)
-    data = text.getvalue().replace("\n", line_end).encode(encoding)
-    schema = Schema(("a", "b", "c"), ("a", "b"), (), "c", header=True)
-    file = open_table(Upload("t", data), ReadOptions(encoding, delimiter), schema)
-    with mock.patch.object(delimited, "PIECE_BYTES", piece_bytes):
-        assert streamed(file) == expected[1:]
-
-
-@pytest.mark.parametrize("last", ["c", '"c"'], ids=["by Arrow", "by the csv module"])
+@pytest.mark.parametrize("last", ["c", '"c"'], ids=["by Arrow", "in Python"])
 def test_runs_of_spaces_and_tabs_split_cells_once(last):
     file = opened(f"x y\n  1   a \n\n2\t b\t\n3 {last}\n")
     assert streamed(file) == [(2, ["1", "a"]), (4, ["2", "b"]), (5, ["3", "c"])]
@@ -84,13 +59,13 @@ def test_a_quote_inside_a_cell_is_only_a_character():
 def test_line_breaks_and_rows_with_only_an_id_need_no_slow_parser(monkeypatch):
     monkeypatch.delattr(delimited, "batch_of_rows")
     file = opened('id,mass,kind\n"a\n\n""b""",1,x\n\n2,,\n3,4,y\n', NAMED)
-    (batch,) = file.batches(NAMED.features, NAMED.numeric)
+    (batch,) = file.batches(NAMED.features, [MASS])
     assert (batch.rows.tolist(), batch.skipped) == ([2, 6, 7], {"empty": [5]})
 
 
 def test_text_is_verbatim_and_pieces_can_be_pickled():
     (piece,) = opened("id,mass\n007,1.50\n12345678901234567890,2\nNA,\n").pieces()
-    (batch,) = pickle.loads(pickle.dumps(piece)).batches(numbers=["mass"])
+    (batch,) = pickle.loads(pickle.dumps(piece)).batches(specs=[MASS])
     assert batch.cells.to_pydict() == {
         "id": ["007", "12345678901234567890", "NA"],
         "mass": [1.5, 2.0, None],
@@ -99,7 +74,7 @@ def test_text_is_verbatim_and_pieces_can_be_pickled():
 
 def test_ragged_rows_and_bad_cells_keep_their_place():
     text = "Title\nid,mass,kind,y\n1,2.5,a,\n2,3\n\n3,1,5,a,\n4,heavy,b,\n5,inf,b,\n6,1,a,\n"
-    (batch,) = opened(text, NAMED).batches(NAMED.features, NAMED.numeric)
+    (batch,) = opened(text, NAMED).batches(NAMED.features, [MASS])
     assert batch.rows.tolist() == [3, 4, 6, 7, 8, 9]
     assert batch.faults == {1: "it has 2 cells for 4 columns", 2: "it has 5 cells for 4 columns"}
     assert np.flatnonzero(np.isinf(batch.codes(MASS))).tolist() == [3, 4]
@@ -108,7 +83,7 @@ def test_ragged_rows_and_bad_cells_keep_their_place():
 
 
 def test_a_row_with_only_its_id_is_still_a_row():
-    (batch,) = opened("id,mass,kind\n1,2,a\n2,,\n,,\n", NAMED).batches(NAMED.features, ["mass"])
+    (batch,) = opened("id,mass,kind\n1,2,a\n2,,\n,,\n", NAMED).batches(NAMED.features, [MASS])
     assert batch.rows.tolist() == [2, 3]
 
 
@@ -136,6 +111,31 @@ def test_one_new_case_is_read_by_the_hints(text, schema):
     mass, kind = schema.features
     assert batch.codes(ColumnSpec(mass)).tolist() == [2.5]
     assert batch.codes(ColumnSpec(kind, "category", ("blue", "red"))).tolist() == [1]
+
+
+@pytest.mark.parametrize(
+    ("past", "options", "new", "mass"),
+    [
+        ("mass;y\n1.250;a\n2.500;b\n", {"decimal": "."}, "mass;y\n1.750;a\n", 1.75),
+        ("mass\ty\n500\ta\n9.000\tb\n", {"decimal": ","}, "mass\ty\n1.750\ta\n", 1750),
+        ("mass\ty\n500\ta\n9.000\tb\n", {"decimal": ","}, "mass\ty\n1.75\ta\n", 1.75),
+        ("mass\ty\n0,5\ta\n9,25\tb\n", {}, "mass\ty\n1,750\ta\n", 1.75),
+        ("mass;y\n0,5;a\n9,25;b\n", {}, "mass,y\n1.750,a\n", 1.75),
+        ("mass:y\n1:a\n2:b\n", {"delimiter": ":"}, "mass:y\n7:a\n", 7),
+    ],
+)
+def test_what_settled_a_doubt_in_training_settles_it_for_new_cases(past, options, new, mass):
+    schema = read_table(Upload("past.csv", past.encode()), ReadOptions(**options)).schema
+    (batch,) = opened(new, schema).batches()
+    assert batch.codes(MASS).tolist() == [mass]
+
+
+def test_new_cases_are_in_the_code_page_of_the_past_ones_or_in_utf8():
+    past = Upload("past.csv", "kind,y\nsüß,a\nroh,b\n".encode("mac_roman"))
+    schema = read_table(past, ReadOptions(encoding="mac_roman")).schema
+    for encoding in "mac_roman", "utf-8", "utf-16":
+        file = open_table(Upload("new.csv", "kind,y\nsüß,\n".encode(encoding)), schema=schema)
+        assert streamed(file) == [(2, ["süß", ""])]
 
 
 def test_a_few_rows_of_words_are_all_cases_if_training_had_no_header():

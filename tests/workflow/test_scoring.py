@@ -1,9 +1,10 @@
+import codecs
 import gc
-import resource
 import signal
 import subprocess
 import sys
 from functools import partial
+from threading import Event
 
 import numpy as np
 import openpyxl
@@ -11,15 +12,17 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
+from sklearn import config_context, get_config
 from sklearn.base import clone
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import FixedThresholdClassifier
+from threadpoolctl import threadpool_info
 
 from pnn_fast import AutoClassifier, GRNNRegressor, ItoSVC, PNNClassifier, save_model
 from pnn_fast.functions.threads import thread_count
 from pnn_fast.workflow.errors import UserError
 from pnn_fast.workflow.reading import Upload
-from pnn_fast.workflow.reading.formats import delimited, parquet
+from pnn_fast.workflow.reading.formats import decoding, parquet
 from pnn_fast.workflow.scoring import job, writing
 from pnn_fast.workflow.scoring.files import score_files
 from pnn_fast.workflow.scoring.parallel import Threads
@@ -38,7 +41,7 @@ def model():
 @pytest.fixture(autouse=True)
 def small_parts(monkeypatch, tmp_path):
     """A few hundred rows then take the path of millions."""
-    monkeypatch.setattr(delimited, "PIECE_BYTES", 8192)
+    monkeypatch.setattr(decoding, "CHUNK_LETTERS", 8192)
     monkeypatch.setattr(parquet, "BATCH_CELLS", 1000)
     monkeypatch.setattr(Threads, "max_cells", 2000)
     monkeypatch.setattr(job, "_WORKING_CELLS", 500)
@@ -124,6 +127,54 @@ def test_a_kept_column_never_loses_digits_to_another_files_type(model):
     cases(1)[0].assign(id="007").to_csv("second.csv", index=False)
     with pytest.raises(UserError, match='"id" is int64 in the first file'):
         score_files(model, ["first.parquet", "second.csv"], "out.parquet", keep="id")
+
+
+def test_kept_categories_from_several_files_can_be_read_back(model):
+    lots = [[f"L{part}-{i}" for i in range(80)] for part in range(3)]
+    for part, kind in enumerate(["category", "category", "str"]):
+        cases(80)[0].assign(lot=pd.Series(lots[part], dtype=kind)).to_parquet(f"{part}.parquet")
+    score_files(model, "?.parquet", "out.parquet", keep="lot")
+    assert pd.read_parquet("out.parquet")["lot"].tolist() == np.ravel(lots).tolist()
+
+
+@pytest.mark.parametrize("nothing", [None, np.nan])
+@pytest.mark.parametrize("inputs", [["0.parquet", "1.parquet"], ["1.parquet", "0.parquet"]])
+def test_a_kept_column_may_be_empty_in_some_files(model, inputs, nothing):
+    cases(2)[0].assign(remark=nothing).to_parquet("0.parquet")
+    cases(2)[0].assign(remark="seen").to_parquet("1.parquet")
+    score_files(model, inputs, "out.parquet", keep="remark")
+    remarks = pq.read_table("out.parquet")["remark"].to_pylist()
+    assert remarks == [None if name == "0.parquet" else "seen" for name in inputs for _ in range(2)]
+
+
+def test_partitions_and_a_named_range_index_are_columns(model):
+    X = cases(900)[0].assign(site=["north/east", "007", None] * 300)
+    X.to_parquet("folder", partition_cols=["site"])
+    score_files(model, "folder", "out.parquet", keep=["site", "a"])
+    found = pd.read_parquet("out.parquet").sort_values("a")["site"]
+    assert found.tolist() == X.sort_values("a")["site"].tolist()
+    X.set_axis(pd.RangeIndex(5, 1805, 2, name="id")).to_parquet("new.parquet", row_group_size=400)
+    score_files(model, "new.parquet", "out.csv", keep="id")
+    assert pd.read_csv("out.csv")["id"].tolist() == list(range(5, 1805, 2))
+
+
+def test_wildcards_are_expanded_in_natural_order(model):
+    for name, row in {"day [10].csv": 10, "day [9].csv": 9, "~$day [9].csv": 0}.items():
+        cases(1)[0].assign(id=row).to_csv(name, index=False)
+    score_files(model, "*day [*].csv", "out.parquet", keep="id")
+    assert pd.read_parquet("out.parquet")["id"].tolist() == ["9", "10"]
+    with pytest.raises(UserError, match=r"No file matches \*\.xlsx"):
+        score_files(model, "*.xlsx", "out.csv")
+
+
+@pytest.mark.parametrize("town", ["Lyon", "Zürich"])
+def test_excel_is_told_that_a_csv_file_with_accents_is_utf8(model, town, tmp_path, monkeypatch):
+    monkeypatch.setattr(writing, "_MOVED_BYTES", 1000)
+    towns = [*map(str, range(899)), town]
+    cases(900)[0].assign(town=towns).to_csv("new.csv", index=False)
+    score_files(model, "new.csv", "out.csv", keep="town")
+    assert (tmp_path / "out.csv").read_bytes().startswith(codecs.BOM_UTF8) == (town == "Zürich")
+    assert [row["town"] for row in text_rows(tmp_path / "out.csv")] == towns
 
 
 def test_text_is_never_a_formula(tmp_path):
@@ -271,10 +322,27 @@ def test_more_rows_than_a_sheet_holds_are_refused(model, monkeypatch):
         score_files(model, "new.parquet", "out.xlsx")
 
 
+def test_more_columns_than_a_sheet_holds_are_refused_before_the_work(model, monkeypatch):
+    monkeypatch.setattr(writing, "MAX_SHEET_COLUMNS", 6)
+    cases(10)[0].to_parquet("new.parquet")
+    score_files(model, "new.parquet", "out.xlsx")
+    with pytest.raises(UserError, match="A sheet holds 6 columns and the output has 7"):
+        score_files(model, "new.parquet", "out.xlsx", keep="a", progress=pytest.fail)
+
+
+def test_a_sheet_that_fails_halfway_leaves_no_file_open(model):
+    cases(2)[0].assign(remark=["short", "long" * 9000]).to_parquet("new.parquet")
+    with pytest.raises(UserError, match="36,000 characters") as refusal:
+        score_files(model, "new.parquet", "out.xlsx", keep="remark")
+    del refusal
+    gc.collect()  # An open file would now warn, and warnings are errors.
+
+
 @pytest.mark.parametrize("suffix", READERS)
 @pytest.mark.parametrize("n_rows", [5, 900])
-@pytest.mark.filterwarnings("ignore::ResourceWarning")  # XlsxWriter leaves its scratch file open.
+@pytest.mark.filterwarnings("ignore::ResourceWarning")  # of a part that XlsxWriter was packing
 def test_a_full_disk_leaves_the_old_output(model, tmp_path, suffix, n_rows):
+    resource = pytest.importorskip("resource", reason="Windows cannot limit the size of a file")
     cases(n_rows)[0].to_parquet("new.parquet")
     (output := tmp_path / f"out{suffix}").write_text("old")
     limits = resource.getrlimit(resource.RLIMIT_FSIZE)
@@ -294,11 +362,11 @@ def test_a_kill_leaves_the_old_output(model, tmp_path):
     pq.write_table(pa.table(cases(10)[0]), "new.parquet")
     (tmp_path / "out.csv").write_text("old")
     script = (
-        "import signal; from pnn_fast.workflow.scoring.files import score_files;"
+        "import os; from pnn_fast.workflow.scoring.files import score_files;"
         "score_files('model.pnn', ['new.parquet'] * 2, 'out.csv',"
-        " progress=lambda *_: signal.raise_signal(signal.SIGKILL))"
+        " progress=lambda *_: os._exit(9))"  # Like a kill, it runs no clean-up.
     )
-    assert subprocess.run([sys.executable, "-c", script]).returncode == -signal.SIGKILL
+    assert subprocess.run([sys.executable, "-c", script]).returncode == 9
     assert (tmp_path / "out.csv").read_text() == "old"
 
 
@@ -320,3 +388,32 @@ def test_threads_share_the_cores_and_read_only_a_little_ahead():
     results.close()
     assert list(Threads().map(lambda _: [thread_count(None)], [0])) == [[cores]]
     assert thread_count(None) == cores
+
+
+def test_threads_get_the_callers_settings_and_leave_openmp_alone():
+    def seen(_):
+        openmp = [each["num_threads"] for each in threadpool_info() if each["user_api"] == "openmp"]
+        return [openmp, get_config()["transform_output"]]
+
+    with config_context(transform_output="pandas"):
+        assert list(Threads().map(seen, range(4))) == [seen(0)] * 4
+
+
+def test_ctrl_c_waits_for_no_batch_and_starts_no_other():
+    released, ended, done = Event(), Event(), []
+
+    def slow(_):
+        try:
+            signal.raise_signal(signal.SIGINT)
+            for batch in range(3):
+                done.append(released.wait(60))
+                yield batch
+        finally:
+            ended.set()
+
+    with pytest.raises(KeyboardInterrupt):
+        list(Threads().map(slow, [0]))
+    assert not done
+    released.set()
+    assert ended.wait(60)
+    assert done == [True]

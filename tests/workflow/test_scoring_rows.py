@@ -14,7 +14,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer
 
 from pnn_fast.workflow import ReadOptions, TableModel, Upload, score_files
-from pnn_fast.workflow.reading.formats import delimited, workbooks
+from pnn_fast.workflow.reading.formats import decoding, workbooks
 from tests.cases import cases, table_of, text_rows
 
 NEW = "id,a,b,c\nS1,1,2,3\nS2,2,1,0\nS3,0,0,1\n"
@@ -81,7 +81,7 @@ def test_a_known_category_is_never_a_total():
 
 
 def test_empty_rows_are_counted_across_pieces(model, monkeypatch):
-    monkeypatch.setattr(delimited, "PIECE_BYTES", 8192)
+    monkeypatch.setattr(decoding, "CHUNK_LETTERS", 8192)
     ids, notes = scored_ids(model, Upload("new", (NEW + ",,,\n" * 5000 + "S4,1,1,1\n").encode()))
     assert len(ids) == 4
     assert "5,000 rows (empty), starting at new, row 5" in notes
@@ -150,7 +150,7 @@ def test_no_result_depends_on_where_the_file_is_cut(model, monkeypatch, name, su
     source = saved(text, suffix)
     whole, told = result()
     for size in 97, len(text) // 2, len(text) - 20, len(text):
-        monkeypatch.setattr(delimited, "PIECE_BYTES", size)
+        monkeypatch.setattr(decoding, "CHUNK_LETTERS", size)
         monkeypatch.setattr(workbooks, "BATCH_CELLS", size // 4)
         frame, found = result()
         pd.testing.assert_frame_equal(frame, whole, rtol=1e-9)

@@ -5,8 +5,9 @@
 """
 
 from pnn_fast.workflow.reading.batch import Batch
-from pnn_fast.workflow.reading.files import SUFFIXES, TableFile, open_table
+from pnn_fast.workflow.reading.files import SUFFIXES, open_table
 from pnn_fast.workflow.reading.formats.pieces import Piece
+from pnn_fast.workflow.reading.formats.sources import TableFile
 from pnn_fast.workflow.reading.options import ReadOptions, Schema, Source, Upload
 from pnn_fast.workflow.reading.roles.groups import Key
 from pnn_fast.workflow.reading.table import Table, read_table

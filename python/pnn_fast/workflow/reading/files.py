@@ -1,20 +1,18 @@
 """Opening a table in any format, and matching its columns to a model's."""
 
-from collections.abc import Collection, Iterator, Sequence
+import os
 from dataclasses import replace
 
 from pnn_fast.columns.spelling import match_spellings
 from pnn_fast.wording import counted, listed, quoted, suggestion
 from pnn_fast.workflow.errors import UserError
-from pnn_fast.workflow.reading.batch import Batch
 from pnn_fast.workflow.reading.formats.delimited import open_text
 from pnn_fast.workflow.reading.formats.parquet import open_parquet
-from pnn_fast.workflow.reading.formats.pieces import Piece
-from pnn_fast.workflow.reading.formats.sources import Opened, blaming, name_of, open_bytes
+from pnn_fast.workflow.reading.formats.sources import TableFile, blaming, name_of, open_bytes
 from pnn_fast.workflow.reading.formats.workbooks import open_workbook
 from pnn_fast.workflow.reading.layout import Layout
 from pnn_fast.workflow.reading.numbers import OTHER_MARK
-from pnn_fast.workflow.reading.options import ReadOptions, Schema, Source
+from pnn_fast.workflow.reading.options import ReadOptions, Schema, Source, Upload
 
 # For choosing among the files in a folder or a dialog. A file's format is told by its first bytes.
 SUFFIXES = (
@@ -22,42 +20,6 @@ SUFFIXES = (
     *(".xlsx", ".xlsm", ".xlsb", ".xls", ".ods", ".parquet", ".pq"),
 )
 _READERS = {b"PAR1": open_parquet, b"PK\3\4": open_workbook, b"\xd0\xcf\x11\xe0": open_workbook}
-
-
-class TableFile:
-    """A file whose layout is settled. It holds nothing open, and can be read more than once.
-
-    Attributes
-    ----------
-    name : str
-    columns : list of str
-    header, units : bool
-        Whether the file names its columns, and has a row of units under the names.
-    notes : list of str
-        What was guessed.
-    sheets : list of str
-        The sheets to choose from, if the file is a workbook.
-    """
-
-    def __init__(self, opened: Opened) -> None:
-        self._opened = opened
-        self.name = opened.layout.file
-        self.columns = opened.layout.columns
-        self.header = opened.layout.header
-        self.units = opened.layout.units
-        self.notes = opened.notes
-        self.sheets = list(opened.sheets)
-
-    def pieces(self) -> Iterator[Piece]:
-        """The file in order, in parts that can be pickled and read side by side."""
-        return self._opened.pieces(self._opened.layout)
-
-    def batches(
-        self, columns: Sequence[str] | None = None, numbers: Collection[str] = ()
-    ) -> Iterator[Batch]:
-        """The batches of all its pieces: see `Piece.batches`."""
-        for piece in self.pieces():
-            yield from piece.batches(columns, numbers)
 
 
 def open_table(
@@ -68,6 +30,7 @@ def open_table(
     Parameters
     ----------
     source : path or Upload
+        A file, or a folder of Parquet files.
     options : ReadOptions, optional
         Only those about the layout apply.
     schema : Schema, optional
@@ -77,7 +40,6 @@ def open_table(
     Examples
     --------
     >>> from pnn_fast.columns import ColumnSpec
-    >>> from pnn_fast.workflow.reading import Upload
     >>> file = open_table(Upload("new.csv", b"Lot 4\\n\\nid;mass\\n007;1,5\\n008;2,25\\n"))
     >>> (batch,) = file.batches()
     >>> batch.cells["id"].to_pylist(), batch.codes(ColumnSpec("mass")), batch.rows
@@ -90,18 +52,19 @@ def open_table(
         raise UserError(f"--skip-rows cannot be {options.skip_rows}.")
     if schema:
         options = replace(options, na=(*schema.na, *options.na))
-    with blaming(name_of(source)), open_bytes(source) as raw:
-        if not raw.seekable():
-            raise UserError(f"{name_of(source)} is a pipe. Save the table to a file first.")
-        reader = _READERS.get(raw.read(4), open_text)
-    opened = reader(source, options, schema)
-    if schema:
-        names = model_names(opened.layout, schema, options, opened.notes)
-        decimals = dict(zip(names, opened.layout.decimals.values(), strict=True))
-        only_inputs = len(names) == len(schema.features)
-        layout = replace(opened.layout, decimals=decimals, only_inputs=only_inputs)
-        opened = opened._replace(layout=layout)
-    return TableFile(opened)
+    reader = open_parquet  # A folder can be nothing else.
+    if isinstance(source, Upload) or not os.path.isdir(source):
+        with blaming(name_of(source)), open_bytes(source) as raw:
+            if not raw.seekable():
+                raise UserError(f"{name_of(source)} is a pipe. Save the table to a file first.")
+            reader = _READERS.get(raw.read(4), open_text)
+    file = reader(source, options, schema)
+    if not schema:
+        return file
+    names = model_names(file.layout, schema, options, file.notes)
+    decimals = dict(zip(names, file.layout.decimals.values(), strict=True))
+    only_inputs = len(names) == len(schema.features)
+    return replace(file, layout=replace(file.layout, decimals=decimals, only_inputs=only_inputs))
 
 
 def model_names(

@@ -15,13 +15,13 @@ from pnn_fast.columns.spelling import match_spellings
 from pnn_fast.wording import counted, listed, quoted, suggestion
 from pnn_fast.workflow.errors import UserError
 from pnn_fast.workflow.reading.files import open_table
+from pnn_fast.workflow.reading.layout.rows import read_cases
 from pnn_fast.workflow.reading.options import ReadOptions, Schema, Source, Task
 from pnn_fast.workflow.reading.roles import assign_roles, find_targets, with_real_names
 from pnn_fast.workflow.reading.roles.column import Unreadable
 from pnn_fast.workflow.reading.roles.groups import Key, find_keys, read_groups
 from pnn_fast.workflow.reading.roles.inputs import read_input, refusal
 from pnn_fast.workflow.reading.roles.labels import read_labels
-from pnn_fast.workflow.reading.rows import read_cases
 from pnn_fast.workflow.reading.text import rows_named, to_text
 
 
@@ -292,9 +292,12 @@ def read_table(
             header=file.header,
             classes=tuple(map(str, classes)),
             na=options.na,
-            units=file.units,
+            units=file.layout.units,
             forms=schema.forms if schema else {n: f for n, f in forms.items() if f != "plain"},
             more_targets=tuple(more_targets),
+            encoding=file.layout.encoding,
+            delimiter=file.layout.delimiter,
+            decimal=file.layout.decimal,
         ),
         _cells=cases.cells,
         _ids=roles.ids,

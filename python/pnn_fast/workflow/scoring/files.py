@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any, Literal
 
 import numpy as np
+import pyarrow as pa
 
 from pnn_fast.atomic import replacing
 from pnn_fast.wording import counted
@@ -26,7 +27,7 @@ from pnn_fast.workflow.scoring.folders import check_not_replaced, find_sources, 
 from pnn_fast.workflow.scoring.job import Job, Part, Result
 from pnn_fast.workflow.scoring.parallel import Runner, Threads
 from pnn_fast.workflow.scoring.scorer import Scorer, Tally
-from pnn_fast.workflow.scoring.writing import Block, format_of
+from pnn_fast.workflow.scoring.writing import Block, Parquet, format_of
 
 
 @dataclass(frozen=True)
@@ -79,7 +80,7 @@ def score_files(
     ----------
     model : TableModel, fitted estimator, or path of a model file
     inputs : path, or list of paths
-        Tables in any format that `pnn-fast` reads, or folders of them.
+        Tables in any format that `pnn-fast` reads, or folders of them. A path may hold * and ?.
     output : path
         Its extension picks the format: .csv, .parquet or .xlsx.
     keep : str or list of str, optional
@@ -121,8 +122,8 @@ def score_files(
     # All are opened first, so that a column missing from the last file stops the run at once.
     files = [open_table(source, read_options, scorer.inputs.schema) for source in sources]
     job = Job(scorer, _kept(keep, files[0]), on_bad_row == "flag", file_format)
-    empty = job.without_rows()
-    parts = _parts(files, list(map(size_of, sources)), job, runner.max_cells // len(empty.schema))
+    schema = job.schema(_kept_types(job, files))
+    parts = _parts(files, list(map(size_of, sources)), job, runner.max_cells // len(schema))
     tally, escaped = Tally(), 0
     skipped: dict[str, tuple[int, str]] = {}
 
@@ -138,9 +139,7 @@ def score_files(
                 progress(tally.rows, result.progress)
 
     with replacing(output) as draft, closing(runner.map(job, parts)) as results:
-        stream = blocks(results)
-        first = next(stream, empty)
-        file_format.write(draft, first.schema, chain([first], stream))
+        file_format.write(draft, schema, blocks(results))
 
     notes = list(dict.fromkeys(note for file in files for note in file.notes))
     for why, (count, place) in skipped.items():
@@ -179,11 +178,25 @@ def _kept(keep: Sequence[str], file: TableFile) -> list[str]:
         raise UserError(f"{file.name}: {error}") from None
 
 
+def _kept_types(job: Job, files: list[TableFile]) -> list[pa.DataType]:
+    """For Parquet, the type that each kept column has where it first holds a value."""
+    types, settled = [pa.string()] * len(job.kept), set[int]()
+    for file in files if job.kept and isinstance(job.file_format, Parquet) else ():
+        for batch in file.batches(kept := _kept(job.kept, file)):
+            for position, cells in enumerate(batch.cells.select(kept).columns):
+                if position not in settled:
+                    types[position] = cells.type
+                    settled |= {position} if cells.null_count < len(cells) else set()
+            if len(settled) == len(kept):
+                return types
+    return types
+
+
 def _parts(files: list[TableFile], sizes: list[int], job: Job, max_rows: int) -> Iterator[Part]:
     kept_by_file = [_kept(job.kept, file) for file in files]
     bounds = np.cumsum([0, *sizes]) / sum(sizes)
     for file, kept, span in zip(files, kept_by_file, pairwise(bounds), strict=True):
         for piece in file.pieces():
             # A part's output is held whole, so a long piece is read here and handed out in batches.
-            for rows in [piece] if piece.size[0] <= max_rows else job.read(piece, kept):
+            for rows in [piece] if len(piece) <= max_rows else job.read(piece, kept):
                 yield Part(rows, kept, span)

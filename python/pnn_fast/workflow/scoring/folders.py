@@ -1,32 +1,32 @@
 """The files that a batch run reads."""
 
+import glob
 import os
-import re
 from collections.abc import Iterable
+from itertools import chain
 from pathlib import Path
 
 from pnn_fast.wording import listed
 from pnn_fast.workflow.errors import UserError
 from pnn_fast.workflow.reading import SUFFIXES, Source, Upload
-
-_NOT_DATA = (".", "_", "~$")
-"""How the names of hidden files, Spark's markers and Excel's locks begin."""
+from pnn_fast.workflow.reading.formats.folders import members_of, natural_order
 
 
 def find_sources(inputs: Source | Iterable[Source]) -> tuple[list[Source], list[str]]:
-    """The inputs with each folder replaced by its tables, and a warning on what else it held."""
+    """The inputs with each folder or wildcard as its tables, and a warning on any other files."""
     sources: list[Source] = []
     others: list[str] = []
-    for source in [inputs] if isinstance(inputs, str | os.PathLike | Upload) else inputs:
+    given = [inputs] if isinstance(inputs, str | os.PathLike | Upload) else inputs
+    for source in chain.from_iterable(map(_expanded, given)):
         if isinstance(source, Upload) or not os.path.isdir(source):
             sources.append(source)
             continue
-        files = _files_in(Path(source))
-        tables = [path for path in files if path.suffix.lower() in SUFFIXES]
+        files = members_of(source)
+        tables = [file for file in files if file.path.suffix.lower() in SUFFIXES]
         if not tables:
             raise UserError(f"The folder {source} holds no table.")
         sources += tables
-        others += [str(path) for path in files if path.suffix.lower() not in SUFFIXES]
+        others += [str(file) for file in files if file.path.suffix.lower() not in SUFFIXES]
     if not sources:
         raise UserError("There is no file to score.")
     return sources, [f"Skipped {listed(others)}: not named as tables are."] if others else []
@@ -43,12 +43,11 @@ def check_not_replaced(output: Path, sources: Iterable[object]) -> None:
         raise UserError(f"{output} is also an input, and would be lost. Write somewhere else.")
 
 
-def _files_in(folder: Path) -> list[Path]:
-    """Its files at any depth, with part.2 before part.10, as Dask and Spark mean them."""
-    entries = (entry for entry in folder.iterdir() if not entry.name.startswith(_NOT_DATA))
-    ordered = sorted(entries, key=lambda entry: (_natural(entry.name), entry.name))
-    return [path for entry in ordered for path in (_files_in(entry) if entry.is_dir() else [entry])]
-
-
-def _natural(name: str) -> list[str | int]:
-    return [int(run) if run.isdecimal() else run for run in re.split(r"(\d+)", name)]
+def _expanded(source: Source) -> list[Source]:
+    """The paths that a wildcard stands for. Windows leaves this to the program."""
+    if isinstance(source, Upload) or os.path.exists(source) or not {*"*?"} & {*str(source)}:
+        return [source]
+    paths = glob.glob(str(source).replace("[", "[[]"))
+    if not (paths := [path for path in paths if not Path(path).name.startswith("~$")]):
+        raise UserError(f"No file matches {source}.")
+    return [*sorted(paths, key=natural_order)]

@@ -1,6 +1,6 @@
 """What is done to each part of the input, on whichever thread or worker it lands."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import chain
 from typing import NamedTuple
@@ -11,7 +11,7 @@ import pyarrow as pa
 from pnn_fast.wording import quoted
 from pnn_fast.workflow.errors import UserError
 from pnn_fast.workflow.reading import Batch, Piece
-from pnn_fast.workflow.reading.rows import only_cases
+from pnn_fast.workflow.reading.layout.rows import only_cases
 from pnn_fast.workflow.scoring.inputs import BadRow
 from pnn_fast.workflow.scoring.scorer import Scorer, Tally
 from pnn_fast.workflow.scoring.writing import Block, Format
@@ -52,36 +52,33 @@ class Job:
         """The piece's cases, in batches that the model can take."""
         inputs = self.scorer.inputs
         columns = [*inputs.schema.features, *kept]
-        numbers = [name for name in inputs.numeric if name not in kept]
+        specs = [spec for spec in inputs.specs if spec.name not in kept]
         known = set(chain(inputs.schema.classes, *(spec.categories for spec in inputs.specs)))
         most = max(_WORKING_CELLS // self.scorer.width, 1)
         # The word "Total" may stand in any column.
-        for batch in piece.batches() if piece.has_foot else piece.batches(columns, numbers):
+        for batch in piece.batches() if piece.has_foot else piece.batches(columns, specs):
             cases = only_cases(batch, columns, has_foot=piece.has_foot, known=known)
             for start in range(0, max(len(cases), 1), most):
                 some = cases.take(np.arange(start, min(start + most, len(cases))))
                 yield replace(some, skipped={}) if start else some
 
-    def without_rows(self) -> Block:
-        """The output for an input that has only a header."""
-        outputs = self.scorer.empty()
-        if clashes := [name for name in self.kept if name in outputs.column_names]:
+    def schema(self, kept_types: Sequence[pa.DataType]) -> pa.Schema:
+        """The output's columns."""
+        outputs = self.scorer.empty().schema
+        if clashes := [name for name in self.kept if name in outputs.names]:
             raise UserError(f"{quoted(clashes[0])} cannot be kept: the output has such a column.")
-        return self._block([pa.array([], pa.string())] * len(self.kept), outputs)
+        return pa.schema([*zip(self.kept, kept_types, strict=True), *outputs])
 
     def _score(self, batch: Batch, part: Part) -> Result:
         try:
             outputs, tally = self.scorer.score(batch, flag=self.flag)
         except BadRow as error:
             raise BadRow(f"{error}\nCorrect it, or pass --on-bad-row flag to go on.") from None
-        block = self._block([batch.cells[name] for name in part.kept], outputs)
+        columns = [*(batch.cells[name] for name in part.kept), *outputs.columns]
+        block = self.file_format.prepare(pa.table(columns, [*self.kept, *outputs.column_names]))
         skipped = {
             why: (len(rows), f"{batch.layout.file}, row {rows[0]}")
             for why, rows in batch.skipped.items()
             if rows
         }
         return Result(block, tally, float(np.interp(batch.progress, (0, 1), part.span)), skipped)
-
-    def _block(self, kept: list[pa.Array], outputs: pa.Table) -> Block:
-        table = pa.table([*kept, *outputs.columns], [*self.kept, *outputs.column_names])
-        return self.file_format.prepare(table)

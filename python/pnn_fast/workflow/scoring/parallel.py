@@ -4,7 +4,6 @@ from collections import deque
 from collections.abc import Callable, Generator, Iterable
 from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import closing
-from functools import partial
 from itertools import chain, islice, takewhile
 from threading import Event
 from typing import Any, Protocol
@@ -46,7 +45,7 @@ class Threads:
                 return list(takewhile(lambda _: not stop.is_set(), job(part)))
 
         pool, interrupted = ThreadPoolExecutor(cores), False
-        futures = in_order(partial(pool.submit, run), chain(first, parts), 2 * cores + 1)
+        futures = in_order(lambda part: pool.submit(run, part), chain(first, parts), 2 * cores + 1)
         try:
             with blas_threads(share), closing(futures):
                 for future in futures:

@@ -1,5 +1,6 @@
-"""Parquet files, whose columns bring their own names and types."""
+"""Parquet files, and folders of them, whose columns bring their own names and types."""
 
+import os
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
@@ -7,29 +8,182 @@ from json import JSONDecodeError
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
+from pnn_fast.columns import ColumnSpec
 from pnn_fast.wording import quoted
 from pnn_fast.workflow.errors import UserError
 from pnn_fast.workflow.reading import limits
 from pnn_fast.workflow.reading.batch import Batch
+from pnn_fast.workflow.reading.formats.folders import Member, members_of
 from pnn_fast.workflow.reading.formats.pieces import BATCH_CELLS
-from pnn_fast.workflow.reading.formats.sources import Opened, blaming, name_of
+from pnn_fast.workflow.reading.formats.sources import TableFile, blaming, name_of
 from pnn_fast.workflow.reading.layout import Layout, name_columns
 from pnn_fast.workflow.reading.layout.sample import SAMPLE_ROWS, Sample
 from pnn_fast.workflow.reading.options import ReadOptions, Schema, Source, Upload
 from pnn_fast.workflow.reading.text import is_plain, is_text, to_text
 
 _PIECE_ROWS = 50_000  # Small row groups are joined up to this.
+_FEW_ROWS = 64  # are read at once where nothing bounds the length of their text
 
 
 @contextmanager
-def _open(source: Source) -> Iterator[pq.ParquetFile]:
+def _open(source: Source, as_codes: Collection[str] = ()) -> Iterator[pq.ParquetFile]:
+    """The file. Text that is read `as_codes` is a dictionary, in which repeats take no room."""
     damage = pa.ArrowException, UnicodeError, JSONDecodeError  # The last is from pandas' metadata.
     with blaming(name_of(source), *damage, kind="Parquet"):
         raw = pa.BufferReader(source.data) if isinstance(source, Upload) else pa.OSFile(str(source))
         with raw:  # With these buffers a huge row group is not loaded whole.
-            yield pq.ParquetFile(raw, pre_buffer=False, buffer_size=1 << 18)
+            yield pq.ParquetFile(
+                raw, pre_buffer=False, buffer_size=1 << 18, read_dictionary=list(as_codes)
+            )
+
+
+@dataclass(frozen=True)
+class _File:
+    source: Source
+    types: dict[str, pa.DataType]  # of every column, in order
+    implied: dict[str, range | str | None]  # columns that only its folder or its metadata hold
+    group_rows: list[int]
+    coded: set[str]  # the text that every row group stores with a dictionary
+    prefixed: set[str]  # the text that some row group stores as changes to the cell before
+
+    @classmethod
+    def of(cls, source: Source) -> "_File":
+        with _open(source) as parquet:
+            stored, metadata = parquet.schema_arrow, parquet.metadata
+            limits.COLUMNS.check(len(stored), name_of(source))
+            index = (stored.pandas_metadata or {}).get("index_columns", [])
+            texts = [i for i, c in enumerate(parquet.schema) if c.physical_type == "BYTE_ARRAY"]
+        if not stored.names or len(set(stored.names)) < len(stored):
+            raise UserError(f"{name_of(source)} needs columns, each with its own name.")
+        implied: dict[str, range | str | None] = {}
+        for level in filter(lambda level: isinstance(level, dict) and level["name"], index):
+            if (
+                len(rows := range(level["start"], level["stop"], level["step"]))
+                == metadata.num_rows
+            ):
+                implied[str(level["name"])] = rows
+        implied |= source.partition if isinstance(source, Member) else {}
+        implied = {name: cells for name, cells in implied.items() if name not in stored.names}
+        types = {name: _implied_cells(cells, 0, 0).type for name, cells in implied.items()}
+        # pandas stores a named index last, where it would be taken for the target.
+        for field in sorted(stored, key=lambda f: f.name not in index or f.name.startswith("__")):
+            types[field.name] = field.type
+        groups = [metadata.row_group(number) for number in range(metadata.num_row_groups)]
+        chunks = [group.column(position) for group in groups for position in texts]
+        plain = {chunk.path_in_schema for chunk in chunks if not chunk.has_dictionary_page}
+        prefixed = {c.path_in_schema for c in chunks if "DELTA" in " ".join(c.encodings)}
+        coded = {chunk.path_in_schema for chunk in chunks} - plain - prefixed
+        return cls(source, types, implied, [group.num_rows for group in groups], coded, prefixed)
+
+    def first_texts(self) -> dict[str, list[str]]:
+        """The first cells of each column of text, cut to the length of any number."""
+        names = [n for n, kind in self.types.items() if is_text(kind) and n not in self.implied]
+        with _open(self.source, self.coded) as parquet:
+            first = parquet.metadata.row_group(0) if self.group_rows else None
+            if not (names and first) or first.total_byte_size > limits.BYTES.most:
+                return {}
+            rows = _FEW_ROWS if self.prefixed else SAMPLE_ROWS
+            head = next(parquet.iter_batches(rows, columns=names, use_threads=False), None)
+            return {name: _shortened(head[name]) for name in names} if head else {}
+
+
+def open_parquet(source: Source, options: ReadOptions, schema: Schema | None) -> TableFile:
+    name = name_of(source)
+    sources: Sequence[Source] = [source]
+    if not isinstance(source, Upload) and os.path.isdir(source):
+        sources = members_of(source)
+    if not sources:
+        raise UserError(f"{name} cannot be read: the folder is empty.")
+    first, *others = files = list(map(_File.of, sources))
+    if odd := next((file for file in others if file.types.keys() != first.types.keys()), None):
+        raise UserError(f"{name_of(odd.source)} has other columns than {name_of(first.source)}.")
+    for column in schema.features if schema else ():
+        if not is_plain(first.types.get(column, pa.null())):
+            raise UserError(f"{name}, column {quoted(column)} is neither numbers nor text.")
+    names = dict(zip(first.types, name_columns(first.types), strict=True))
+    texts = first.first_texts()
+    rows = enumerate(map(list, zip(*texts.values(), strict=True)), 1)
+    sample = Sample(name, rows, replace(options, skip_rows=0))
+    marks, decimal = sample.decimals(0, [names[column] for column in texts], schema)
+    decimals = dict.fromkeys(names.values(), ".") | marks
+
+    def pieces(layout: Layout) -> Iterator[ParquetPiece]:
+        stored_as = dict(zip(layout.columns, first.types, strict=True))
+        total, before = sum(sum(file.group_rows) for file in files), 0
+        for file in files:
+            start, ends = 0, np.cumsum([0, *file.group_rows]).tolist()
+            for end in range(1, len(ends)):
+                if ends[end] - ends[start] >= _PIECE_ROWS or end == len(ends) - 1:
+                    rows = range(ends[start], ends[end])
+                    yield ParquetPiece(
+                        layout, file, stored_as, range(start, end), rows, before, total
+                    )
+                    start = end
+            before += ends[-1]
+
+    return TableFile(Layout(name, decimals, options.na, header=True, decimal=decimal), [], pieces)
+
+
+@dataclass(frozen=True)
+class ParquetPiece:
+    layout: Layout
+    file: _File
+    stored_as: dict[str, str]
+    row_groups: range
+    rows: range  # within the file
+    rows_before: int  # in the folder's earlier files
+    rows_in_all: int
+    has_foot = False
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    def sizes(self) -> Iterator[int]:
+        """The metadata gives sizes as encoded, so text that repeats has to be measured."""
+        file, packed = self.file, self.file.coded | self.file.prefixed
+        with _open(file.source, file.coded) as parquet:
+            for group in map(parquet.metadata.row_group, self.row_groups):
+                for position, column in enumerate(parquet.schema):
+                    chunk = group.column(position)
+                    yield max(
+                        chunk.total_uncompressed_size, chunk.num_values * (column.length or 8)
+                    )
+            for path in packed:
+                step = _FEW_ROWS if path in file.prefixed else len(self) + 1
+                for group in self.row_groups:
+                    for part in parquet.iter_batches(step, [group], [path], use_threads=False):
+                        yield sum(map(_unpacked_bytes, part.columns))
+
+    def batches(
+        self, columns: Sequence[str] | None = None, specs: Collection[ColumnSpec] = ()
+    ) -> Iterator[Batch]:
+        wanted = {name: self.stored_as[name] for name in columns or self.layout.columns}
+        implied, done = self.file.implied, self.rows.start
+        stored = [column for column in wanted.values() if column not in implied]
+        categories = {wanted[spec.name] for spec in specs if spec.kind == "category"}
+        with _open(self.file.source, self.file.coded & categories) as parquet:
+            step = max(256, BATCH_CELLS // len(wanted))
+            for part in parquet.iter_batches(step, list(self.row_groups), stored, False):
+                part.validate(full=True)  # Nothing else checks that its text is UTF-8.
+                cells = {
+                    name: _implied_cells(implied[column], done, len(part))
+                    if column in implied
+                    else _usable(part[column])
+                    for name, column in wanted.items()
+                }
+                rows = np.arange(len(part)) + (self.rows_before + done + 1)
+                done += len(part)
+                progress = (self.rows_before + done) / max(self.rows_in_all, 1)
+                yield Batch(self.layout, pa.table(cells), rows, min(progress, 1.0))
+
+
+def _implied_cells(cells: range | str | None, start: int, count: int) -> pa.Array:
+    if isinstance(cells, range):
+        return pa.array(cells.start + cells.step * np.arange(start, start + count))
+    return pa.repeat(pa.scalar(cells, pa.string()), count)
 
 
 def _usable(cells: pa.Array) -> pa.Array:
@@ -38,74 +192,14 @@ def _usable(cells: pa.Array) -> pa.Array:
     return cells.cast(viewed[cells.type]) if cells.type in list(viewed) else cells
 
 
-def _in_order(schema: pa.Schema) -> list[pa.Field]:
-    """pandas stores a named index last, where it would be taken for the target."""
-    index = (schema.pandas_metadata or {}).get("index_columns", [])
-    return sorted(schema, key=lambda field: field.name not in index or field.name.startswith("__"))
+def _shortened(text: pa.Array) -> list[str]:
+    coded = _usable(text).dictionary_encode()
+    return to_text(pc.utf8_slice_codeunits(coded.dictionary, 0, 40).take(coded.indices)).to_pylist()
 
 
-def open_parquet(source: Source, options: ReadOptions, schema: Schema | None) -> Opened:
-    file = name_of(source)
-    with _open(source) as parquet:
-        fields = _in_order(parquet.schema_arrow)
-        limits.COLUMNS.check(len(fields), file)
-        stored = [field.name for field in fields]
-        if not stored or len(set(stored)) < len(stored):
-            raise UserError(f"{file} needs columns, each with its own name.")
-        for field in fields:
-            if schema and field.name in schema.features and not is_plain(field.type):
-                raise UserError(f"{file}, column {quoted(field.name)} is neither numbers nor text.")
-        names = dict(zip(stored, name_columns(stored), strict=True))
-        decimals = dict.fromkeys(names.values(), ".")
-        if texts := [field.name for field in fields if is_text(field.type)]:
-            head = next(parquet.iter_batches(SAMPLE_ROWS, columns=texts, use_threads=False), None)
-            cells = [to_text(head[name]).to_pylist() for name in texts] if head else []
-            rows = enumerate(map(list, zip(*cells, strict=True)), 1)
-            sample = Sample(file, rows, replace(options, skip_rows=0))
-            if sample.rows:
-                decimals |= sample.decimals(0, [names[name] for name in texts])
-        groups = map(parquet.metadata.row_group, range(parquet.num_row_groups))
-        sizes = [(group.num_rows, group.total_byte_size) for group in groups]
-
-    def pieces(layout: Layout) -> Iterator[ParquetPiece]:
-        stored_as = dict(zip(layout.columns, stored, strict=True))
-        total = sum(n_rows for n_rows, _ in sizes)
-        first = done = n_rows = n_bytes = 0
-        for end, size in enumerate(sizes, 1):
-            n_rows, n_bytes = n_rows + size[0], n_bytes + size[1]
-            if n_rows >= _PIECE_ROWS or end == len(sizes):
-                span = range(first, end)
-                yield ParquetPiece(layout, source, stored_as, span, (n_rows, n_bytes), done, total)
-                first, done, n_rows, n_bytes = end, done + n_rows, 0, 0
-
-    return Opened(Layout(file, decimals, options.na, header=True), pieces, [])
-
-
-@dataclass(frozen=True)
-class ParquetPiece:
-    layout: Layout
-    source: Source
-    stored_as: dict[str, str]
-    row_groups: range
-    size: tuple[int, int]
-    rows_before: int
-    rows_in_file: int
-    has_foot = False
-
-    def batches(
-        self, columns: Sequence[str] | None = None, numbers: Collection[str] = ()
-    ) -> Iterator[Batch]:
-        stored = {name: self.stored_as[name] for name in columns or self.layout.columns}
-        done = self.rows_before
-        with _open(self.source) as parquet:
-            for part in parquet.iter_batches(
-                max(256, BATCH_CELLS // len(stored)),
-                list(self.row_groups),
-                list(stored.values()),
-                use_threads=False,
-            ):
-                part.validate(full=True)  # Nothing else checks that its text is UTF-8.
-                cells = pa.table({name: _usable(part[field]) for name, field in stored.items()})
-                rows = np.arange(done + 1, done + len(cells) + 1)
-                done += len(cells)
-                yield Batch(self.layout, cells, rows, done / max(done, self.rows_in_file))
+def _unpacked_bytes(cells: pa.Array) -> int:
+    if pa.types.is_dictionary(cells.type):
+        return pc.sum(pc.binary_length(cells.dictionary).take(cells.indices)).as_py() or 0
+    if pa.types.is_struct(cells.type):
+        return sum(map(_unpacked_bytes, cells.flatten()))
+    return _unpacked_bytes(cells.values) if pa.types.is_nested(cells.type) else cells.nbytes

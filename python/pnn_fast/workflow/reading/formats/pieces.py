@@ -1,12 +1,13 @@
 """Parts of a file that are read side by side. Where they are cut changes no result."""
 
-from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from itertools import takewhile
-from typing import Protocol, TypeVar
+from typing import Protocol
 
 import numpy as np
 import pyarrow as pa
 
+from pnn_fast.columns import ColumnSpec
 from pnn_fast.wording import counted
 from pnn_fast.workflow.reading.batch import Batch
 from pnn_fast.workflow.reading.layout import Layout
@@ -20,47 +21,34 @@ END_ROWS = 50
 _MOST_BLANKS = 1 << 21
 """Twice the rows of a sheet. A longer run of blank rows is not held back in memory."""
 
-T = TypeVar("T")
-
 
 class Piece(Protocol):
     """A part of a file that any thread or process can read, knowing nothing of the others."""
 
     @property
-    def size(self) -> tuple[int, int]:
-        """Its rows, at most, and its bytes when unpacked."""
-
-    @property
     def has_foot(self) -> bool:
         """Whether it ends a text or a sheet, where people write totals. It is then one batch."""
 
+    def __len__(self) -> int:
+        """Its rows, at most."""
+
+    def sizes(self) -> Iterator[int]:
+        """Amounts that add up to its bytes when unpacked. Each is found in little memory."""
+
     def batches(
-        self, columns: Sequence[str] | None = None, numbers: Collection[str] = ()
+        self, columns: Sequence[str] | None = None, specs: Collection[ColumnSpec] = ()
     ) -> Iterator[Batch]:
         """Its rows, less the blank ones that are no cases, which are listed as `skipped`.
 
-        `columns` are the ones to read, by default all. `numbers` are those among them whose
-        text is not needed, which lets the parser convert them as it goes.
+        `columns` are the ones to read, by default all. Those with `specs` are wanted only for
+        their codes, and may come in whichever type is quickest.
         """
 
 
-def with_whole_end(
-    parts: Iterable[T], rows_of: Callable[[T], Iterable[Row]], join: Callable[[list[T]], T]
-) -> Iterator[tuple[T, bool]]:
-    """Each part and whether it is the last, to which as many are joined as `END_ROWS` takes."""
-    held: list[T] = []
-    later: list[T] = []
-    n_filled = n_rows = 0
-    for part in parts:
-        later.append(part)
-        for _, cells in rows_of(part):
-            n_filled, n_rows = n_filled + (not is_blank(cells)), n_rows + 1
-            if n_filled == END_ROWS or n_rows == _MOST_BLANKS:
-                yield from ((each, False) for each in held)
-                held, later, n_filled, n_rows = later, [], 0, 0
-                break
-    if held or later:
-        yield join(held + later), True
+def start_of_foot(blanks: np.ndarray) -> int:
+    """How many of these rows are sure not to be in the last piece, if no more were to follow."""
+    filled = np.flatnonzero(~blanks)
+    return max(int(filled[-END_ROWS]) if len(filled) > END_ROWS else 0, len(blanks) - _MOST_BLANKS)
 
 
 def batch_of_rows(

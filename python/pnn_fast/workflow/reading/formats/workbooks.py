@@ -7,20 +7,22 @@ from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
-from itertools import chain
+from itertools import pairwise
 from typing import Any, BinaryIO
 
+import numpy as np
 import python_calamine as calamine
 
+from pnn_fast.columns import ColumnSpec
 from pnn_fast.columns.spelling import fold
 from pnn_fast.wording import listed, quoted
 from pnn_fast.workflow.errors import UserError
 from pnn_fast.workflow.reading import limits
 from pnn_fast.workflow.reading.batch import Batch
-from pnn_fast.workflow.reading.formats.pieces import BATCH_CELLS, batch_of_rows, with_whole_end
-from pnn_fast.workflow.reading.formats.sources import Opened, blaming, name_of, open_bytes
+from pnn_fast.workflow.reading.formats.pieces import BATCH_CELLS, batch_of_rows, start_of_foot
+from pnn_fast.workflow.reading.formats.sources import TableFile, blaming, name_of, open_bytes
 from pnn_fast.workflow.reading.layout import Layout, find_layout
-from pnn_fast.workflow.reading.layout.sample import Row, Sample
+from pnn_fast.workflow.reading.layout.sample import Sample
 from pnn_fast.workflow.reading.options import ReadOptions, Schema, Source
 from pnn_fast.workflow.reading.text import find_column
 
@@ -28,7 +30,7 @@ _ZIP_ERRORS = (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, ValueErro
 _FILLED_CELL = re.compile(rb"""<(?:\w+:)?c\s[^<>]*?\br=["']([A-Z]+)(\d{1,12})["'][^<>]*(?<!/)>""")
 
 
-def open_workbook(source: Source, options: ReadOptions, schema: Schema | None) -> Opened:
+def open_workbook(source: Source, options: ReadOptions, schema: Schema | None) -> TableFile:
     file = name_of(source)
     errors = (calamine.CalamineError, *_ZIP_ERRORS)
     with blaming(file, *errors, kind="a workbook"), open_bytes(source) as raw:
@@ -44,22 +46,29 @@ def open_workbook(source: Source, options: ReadOptions, schema: Schema | None) -
         sheets = [sheet for sheet in map(partial(_load, book), wanted) if sheet.height]
         if not sheets:
             raise UserError(f"{file} is empty{'' if options.sheet is None else ' in that sheet'}.")
-        sheet = _choose(sheets, schema)
-        limits.SHEET_CELLS.check(sheet.height * sheet.width, file)
-        rows = _rows(sheet)
+        try:
+            sheet = _choose(sheets, schema)
+            limits.SHEET_CELLS.check(sheet.height * sheet.width, file)
+            rows = _rows(sheet)
+        except OverflowError:
+            raise UserError(
+                f"{file} has a cell formatted as a date or a duration, with a number too large "
+                "for one.\nFormat that column as plain numbers, or save the sheet as CSV."
+            ) from None
 
-    layout, notes = find_layout(Sample(file, _texts(rows), options), schema)
+    texts = ((number, list(map(_text, cells))) for number, cells in rows)
+    layout, notes = find_layout(Sample(file, texts, options), schema)
     if others := [other.name for other in sheets if other is not sheet]:
         notes.insert(0, f"Read the sheet {quoted(sheet.name)}, not {listed(others)} (--sheet).")
 
     def pieces(layout: Layout) -> Iterator[SheetPiece]:
         data = [(number, cells) for number, cells in rows if number >= layout.first_row]
-        step = max(1, BATCH_CELLS // len(layout.columns))
-        parts = (data[start : start + step] for start in range(0, len(data), step))
-        for part, is_last in with_whole_end(parts, _texts, lambda parts: list(chain(*parts))):
-            yield SheetPiece(layout, part, part[-1][0] / data[-1][0], is_last)
+        foot = start_of_foot(np.array([not any(map(_is_filled, cells)) for _, cells in data], bool))
+        starts = range(0, foot + 1, max(1, BATCH_CELLS // len(layout.columns)))
+        for start, end in pairwise([*starts, len(data)] if data else []):
+            yield SheetPiece(layout, data[start:end], end / len(data), end == len(data))
 
-    return Opened(layout, pieces, notes, tuple(names))
+    return TableFile(layout, notes, pieces, names)
 
 
 def _load(book: calamine.CalamineWorkbook, name: str) -> calamine.CalamineSheet:
@@ -117,8 +126,8 @@ def _rows(sheet: calamine.CalamineSheet) -> list[tuple[int, list[Any]]]:
     return list(enumerate(rows, top + 1))
 
 
-def _texts(rows: list[tuple[int, list[Any]]]) -> Iterator[Row]:
-    return ((number, list(map(_text, cells))) for number, cells in rows)
+def _is_filled(cell: object) -> bool:
+    return not isinstance(cell, str) or bool(cell.strip())
 
 
 def _text(cell: object, decimal: str = ".") -> str:
@@ -136,13 +145,14 @@ class SheetPiece:
     progress: float
     has_foot: bool
 
-    @property
-    def size(self) -> tuple[int, int]:
-        texts = (cell for _, cells in self.rows for cell in cells if isinstance(cell, str))
-        return len(self.rows), sum(map(len, texts))
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    def sizes(self) -> Iterator[int]:
+        yield sum(len(cell) for _, cells in self.rows for cell in cells if isinstance(cell, str))
 
     def batches(
-        self, columns: Sequence[str] | None = None, numbers: Collection[str] = ()
+        self, columns: Sequence[str] | None = None, specs: Collection[ColumnSpec] = ()
     ) -> Iterator[Batch]:
         marks = list(self.layout.decimals.values())
         rows = ((number, list(map(_text, cells, marks))) for number, cells in self.rows)

@@ -23,6 +23,9 @@ class Layout:
     padding: int = 0  # empty cells that rows usually have after the last column
     units: bool = False  # whether a row of units stands under the header
     only_inputs: bool = False  # whether a model takes every column
+    encoding: str | None = None
+    delimiter: str | None = None
+    decimal: str | None = None  # the mark that was given, or that the file proves
 
     @property
     def columns(self) -> list[str]:
@@ -65,7 +68,7 @@ def find_layout(sample: Sample, schema: Schema | None) -> tuple[Layout, list[str
                 f"Took row {sample.rows[header]} as the header, although it holds numbers "
                 "(--no-header if it is data)."
             )
-    decimals = sample.decimals(start, names)
+    decimals, decimal = sample.decimals(start, names, schema)
     if "," in decimals.values() and not options.decimal:
         notes.append("Read commas in numbers as decimal marks (--decimal to change).")
     layout = Layout(
@@ -73,9 +76,11 @@ def find_layout(sample: Sample, schema: Schema | None) -> tuple[Layout, list[str
         decimals,
         options.na,
         header=header is not None,
-        first_row=sample.ends[start - 1] + 1 if start else options.skip_rows + 1,
+        first_row=sample.rows[start - 1] + 1 if start else 1 + options.skip_rows,
         padding=max(0, sample.usual_length(start) - len(names)),
         units=header is not None and start > header + 1,
+        delimiter=sample.delimiter,
+        decimal=decimal,
     )
     return layout, notes
 

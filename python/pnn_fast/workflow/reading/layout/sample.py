@@ -10,7 +10,7 @@ from pnn_fast.wording import quoted
 from pnn_fast.workflow.errors import UserError
 from pnn_fast.workflow.reading import limits
 from pnn_fast.workflow.reading.numbers import OTHER_MARK, parse_numbers
-from pnn_fast.workflow.reading.options import ReadOptions
+from pnn_fast.workflow.reading.options import ReadOptions, Schema
 from pnn_fast.workflow.reading.text import holding
 
 Row = tuple[int, list[str]]  # its number in the file, and its cells
@@ -33,8 +33,6 @@ class Sample:
         self.file, self.options, self.delimiter = file, options, delimiter
         taken = list(self._take(rows))
         self.rows = [number for number, _ in taken]
-        # In a text, a quoted cell may run over several lines.
-        self.ends = [n + ("".join(cells).count("\n") if delimiter else 0) for n, cells in taken]
         self.lengths = np.array([len(cells) for _, cells in taken], int)
         width = self.lengths.max(initial=0)
         padded = [[*map(str.strip, cells), *[""] * (width - len(cells))] for _, cells in taken]
@@ -79,15 +77,18 @@ class Sample:
         counts = (np.diff(self.values[start:, 0].clip(0, 1e300)) == 1).all()
         return len(set(names)) == len(names) > 1 and bool(counts or self.is_word[start:, 0].all())
 
-    def decimals(self, start: int, names: list[str]) -> dict[str, str]:
-        """Each column's decimal mark: the one its cells prove, else the one the file's do.
+    def decimals(
+        self, start: int, names: list[str], schema: Schema | None
+    ) -> tuple[dict[str, str], str | None]:
+        """Each column's decimal mark, and the file's, if that is known.
 
-        Failing both it is the usual mark for this delimiter, which must then not turn a cell such
-        as 1,234 into a thousand times what it may mean.
+        A column takes the mark that its cells prove, else the one that the file's do, else the one
+        that a model's training file had. Failing all, it is the usual mark for this delimiter.
         """
         if self.options.decimal:
-            return dict.fromkeys(names, self.options.decimal)
-        usual = "," if self.delimiter == ";" else "."
+            return dict.fromkeys(names, self.options.decimal), self.options.decimal
+        known = schema.decimal if schema and schema.delimiter == self.delimiter else None
+        usual = known or ("," if self.delimiter == ";" else ".")
         other = OTHER_MARK[usual]
         first, second = (self._by_mark[mark][start:, : len(names)] for mark in (usual, other))
         for_usual = (np.isfinite(first) & np.isnan(second)).sum(axis=0)
@@ -96,12 +97,26 @@ class Sample:
         lead = for_other - for_usual
         # One slip, such as 1,02 among many like 1.015, must not make thousands of the others.
         lead[abs(lead) < np.where(lead > 0, by_other, as_thousands).sum(axis=0)] = 0
-        if not lead.any() and as_thousands.any():
-            row, column = np.argwhere(as_thousands)[0]
-            raise UserError(
-                f"{self.file}, row {self.rows[start + row]}, column {quoted(names[column])}: "
-                f"{quoted(self.cells[start + row, column])} may have a decimal or a thousands "
-                'mark.\nName the decimal mark with --decimal "." or --decimal ",".'
-            )
-        lead = np.where(lead == 0, lead.sum(), lead)
-        return dict(zip(names, np.where(lead > 0, other, usual).tolist(), strict=True))
+        in_doubt = as_thousands & (not lead.any())
+        if lead.sum() <= 0:
+            in_doubt |= by_other & (for_usual == 0) & suggests_thousands(first, first == second)
+        if in_doubt.any() and not known:
+            row, column = np.argwhere(in_doubt)[0]
+            place = f"{self.file}, row {self.rows[start + row]}, column {quoted(names[column])}"
+            raise mark_in_doubt(place, self.cells[start + row, column])
+        marks = np.where(np.where(lead == 0, lead.sum(), lead) > 0, other, usual).tolist()
+        proven = other if lead.sum() > 0 else usual if lead.any() else known
+        return dict(zip(names, marks, strict=True)), proven
+
+
+def suggests_thousands(values: np.ndarray, unmarked: np.ndarray) -> np.ndarray:
+    """For each column, whether its numbers with no mark lead up to a thousand, as 500 to 9.000."""
+    largest = np.max(values, axis=0, where=unmarked, initial=0)
+    return (largest >= 10) & (largest < 1000)
+
+
+def mark_in_doubt(place: str, text: str) -> UserError:
+    return UserError(
+        f"{place}: {quoted(text)} may have a decimal or a thousands mark.\n"
+        'Name the decimal mark with --decimal "." or --decimal ",".'
+    )

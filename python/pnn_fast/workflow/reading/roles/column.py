@@ -18,6 +18,7 @@ from pnn_fast.workflow.errors import UserError
 from pnn_fast.workflow.reading import limits
 from pnn_fast.workflow.reading.batch import Batch
 from pnn_fast.workflow.reading.layout import unnamed
+from pnn_fast.workflow.reading.layout.sample import mark_in_doubt, suggests_thousands
 from pnn_fast.workflow.reading.numbers import OTHER_MARK
 from pnn_fast.workflow.reading.text import holding, is_plain, is_text, to_text
 
@@ -134,6 +135,8 @@ class FileColumn(Survey):
         """Refuse the slips that leave a cell a number, but a hundred or a thousand times off."""
         other = OTHER_MARK[self.notation.decimal]
         written = bytes(self.text.buffers()[2] or b"")  # far quicker to search than each cell
+        if not self.batch.layout.decimal and self.notation.decimal.encode() in written:
+            self._check_thousands(sizes)  # The first rows had no mark to judge by.
         if b"%" not in written and other.encode() not in written:
             return
         percent = holding(self.text, "%")
@@ -146,6 +149,13 @@ class FileColumn(Survey):
             first = int(marked.argmax())
             fault = f": {quoted(self.text[first].as_py())} would be {sizes[first]:g}, far too much"
             raise Unreadable(self, first, fault, "Write it with the decimal mark of the others.")
+
+    def _check_thousands(self, sizes: np.ndarray) -> None:
+        marked = holding(self.text, "[.,]")
+        grouped = holding(self.text, r"^\s*-?[1-9]\d?\d?[.,]\d{3}\s*$")
+        if (marked == grouped).all() and suggests_thousands(self.values, ~marked & (sizes > 0)):
+            first = int(marked.argmax())
+            raise mark_in_doubt(self.batch.where(first, self.name), self.text[first].as_py())
 
     def _check_order(self) -> None:
         day_first, month_first = map(self._read_examples, DATE_FORMS[1:])

@@ -1,6 +1,6 @@
 """Telling cases from the other rows of a table."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -13,8 +13,8 @@ from pnn_fast.columns.spelling import NUMBER_GAPS, fold
 from pnn_fast.workflow.errors import UserError
 from pnn_fast.workflow.reading import limits
 from pnn_fast.workflow.reading.batch import Batch
-from pnn_fast.workflow.reading.files import TableFile
-from pnn_fast.workflow.reading.formats.pieces import END_ROWS
+from pnn_fast.workflow.reading.formats.pieces import END_ROWS, Piece
+from pnn_fast.workflow.reading.formats.sources import TableFile, blaming
 from pnn_fast.workflow.reading.layout import unnamed
 from pnn_fast.workflow.reading.text import to_text
 
@@ -23,18 +23,13 @@ _SUMMARIES = {
     *("total", "totals", "grand total", "sum", "mean", "average", "avg", "median"),
     *("stdev", "std dev", "summe", "gesamt", "mittelwert", *_ALSO_NAMES),
 }
+_HELD_BYTES = 200_000_000
 _FOOT = 10  # Totals and footnotes are among this many last rows.
 
 
 def read_cases(file: TableFile) -> Batch:
     """All the cases as one batch."""
-    n_cells = n_bytes = 0
-    for piece in file.pieces():  # Sizes are known without parsing, or holding more than a piece.
-        n_rows, size = piece.size
-        n_cells, n_bytes = n_cells + n_rows * len(file.columns), n_bytes + size
-        limits.CELLS.check(n_cells, file.name)
-        limits.BYTES.check(n_bytes, file.name)
-    batches = [batch for batch in file.batches() if len(batch)]
+    batches = [batch for piece in _within_limits(file) for batch in piece.batches() if len(batch)]
     if not batches:
         raise UserError(f"{file.name} has no rows of data.")
     faults: dict[int, str] = {}
@@ -42,7 +37,8 @@ def read_cases(file: TableFile) -> Batch:
     for batch in batches:
         faults |= {start + index: fault for index, fault in batch.faults.items()}
         start += len(batch)
-    cells = pa.concat_tables(batch.cells for batch in batches)
+    with blaming(file.name, pa.ArrowException):  # The files of a folder may differ in their types.
+        cells = pa.concat_tables([batch.cells for batch in batches], promote_options="permissive")
     rows = np.concatenate([batch.rows for batch in batches])
     cases = Batch(batches[0].layout, cells, rows, 1.0, faults)
     cases = only_cases(cases, file.columns, has_foot=True)
@@ -55,6 +51,17 @@ def read_cases(file: TableFile) -> Batch:
     if not len(cases):
         raise UserError(f"{file.name} has no rows of data.")
     return cases
+
+
+def _within_limits(file: TableFile) -> Iterable[Piece]:
+    """The pieces, once all have been measured. A large file is read again rather than held."""
+    pieces, n_cells, n_bytes = [], 0, 0
+    for piece in file.pieces():
+        limits.CELLS.check(n_cells := n_cells + len(piece) * len(file.columns), file.name)
+        for size in piece.sizes():
+            limits.BYTES.check(n_bytes := n_bytes + size, file.name)
+        pieces += [piece] if n_bytes <= _HELD_BYTES else []
+    return pieces if n_bytes <= _HELD_BYTES else file.pieces()
 
 
 def only_cases(
