@@ -62,6 +62,13 @@ def test_none_of_many_categories_is_lost(scheme, published, width, recipes):
     assert (model.predict(X[1200:]) == y[1200:]).mean() > 0.95
 
 
+@pytest.mark.parametrize(("scheme", "width"), [("svm-rbf", 1), ("logit", 20)])
+def test_a_linear_model_keeps_more_indicators_than_a_kernel(scheme, width, rng):
+    X = pd.DataFrame({"lot": [f"L{k % 20}" for k in range(100)]})
+    model = TableModel(scheme, checks=False).fit(X, rng.integers(2, size=100))
+    assert model.estimator_[1].n_features_in_ == width
+
+
 def test_numbers_named_as_categories_stay_so_in_the_model(rng):
     which = rng.integers(0, 60, 600)
     X = pd.DataFrame({"code": (rng.permutation(900)[:60] + 100.1)[which]})

@@ -133,15 +133,22 @@ def _text_numbers(text: nw.Series[Any], form: Form, notation: Notation) -> Float
         dotted = dotted.str.replace_all(",", ".", literal=True)
     # Arrow's is the one cast that takes only what `Notation.number` does, and "inf" and "nan".
     if text.implementation.is_pyarrow() and not notation.na:
-        with suppress(ValueError):
-            dotted[:_TRIAL_CELLS].cast(nw.Float64)
-            return dotted.cast(nw.Float64).to_numpy()
+        for cleaned in (lambda cells: cells, _without_usual_gaps):
+            with suppress(ValueError):
+                cleaned(dotted[:_TRIAL_CELLS]).cast(nw.Float64)
+                return cleaned(dotted).cast(nw.Float64).to_numpy()
     plain = dotted.str.contains(PLAIN_NUMBER).fill_null(False).cast(nw.Boolean)
     values, marks = np.empty(len(text)), plain.to_numpy()
     values[marks] = dotted.filter(plain).cast(nw.Float64).to_numpy()
     if not marks.all():
         values[~marks] = _distinct_numbers(text.filter(~plain), form, notation)
     return values
+
+
+def _without_usual_gaps(text: nw.Series[Any]) -> nw.Series[Any]:
+    cell = nw.col("cell")
+    kept = nw.when(~cell.is_in(["", "NA", "N/A", "?"])).then(cell)
+    return text.alias("cell").to_frame().select(cell=kept)["cell"]
 
 
 def _factorized(cells: Cells) -> tuple[list[Any], Codes]:

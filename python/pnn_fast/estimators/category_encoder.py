@@ -115,6 +115,8 @@ class CategoryEncoder(TransformerMixin, BaseEstimator):
     columns : sequence of ColumnSpec
     task : {"classification", "regression"} or None, default=None
         What the target is. None gives indicators, however many.
+    most_indicators : int, default=8
+        A column with more categories than this, and than there are classes, becomes target means.
     random_state : int, RandomState or None, default=0
 
     Attributes
@@ -129,10 +131,12 @@ class CategoryEncoder(TransformerMixin, BaseEstimator):
         columns: Sequence[ColumnSpec],
         task: str | None = None,
         *,
+        most_indicators: int = MANY_LEVELS,
         random_state: int | np.random.RandomState | None = 0,
     ) -> None:
         self.columns = columns
         self.task = task
+        self.most_indicators = most_indicators
         self.random_state = random_state
 
     def fit(self, X: Any, y: ArrayLike | None = None, groups: ArrayLike | None = None) -> Self:
@@ -146,9 +150,9 @@ class CategoryEncoder(TransformerMixin, BaseEstimator):
         coded = training_rows(self, X, gaps=True)
         levels = [len(spec.categories) for spec in self.columns]
         averaged: dict[int, Floats] = {}
-        if self.task and max(levels) > MANY_LEVELS:
+        if self.task and max(levels) > self.most_indicators:
             y, targets = self._targets(y, len(coded))
-            most = max(MANY_LEVELS, targets.shape[1])
+            most = max(self.most_indicators, targets.shape[1])
             averaged = {
                 column: _means(coded[:, column], n_levels, targets)
                 for column, n_levels in enumerate(levels)

@@ -82,7 +82,8 @@ def make_scheme(
         listed = hybrid_steps(published, **choices)
     steps = [(step.name, step.built()) for step in listed]
     if not scheme.takes_codes and not all(spec.is_number for spec in columns):
-        encoder = CategoryEncoder(columns, None if published else scheme.task)
+        task = None if published else scheme.task
+        encoder = CategoryEncoder(columns, task, most_indicators=scheme.most_indicators)
         steps.insert(0, ("categories", encoder))
     model = Pipeline(steps) if len(steps) > 1 else steps[0][1]
     paths = _parameter_paths(model)

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
+from pnn_fast.estimators.category_encoder import MANY_LEVELS
 from pnn_fast.schemes import steps as s
 from pnn_fast.schemes.hybrid import HYBRID_MENUS
 
@@ -18,6 +19,8 @@ class Scheme(NamedTuple):
         The choices of the scheme "hybrid", which change its steps.
     takes_codes
         Whether it weighs categories itself. Other schemes get a `CategoryEncoder` first.
+    most_indicators
+        That step's setting. Linear models and forests do well with more than kernels do.
     """
 
     description: str
@@ -26,6 +29,7 @@ class Scheme(NamedTuple):
     task: Literal["classification", "regression"] = "classification"
     menus: tuple[str, ...] = ()
     takes_codes: bool = False
+    most_indicators: int = MANY_LEVELS
 
     @property
     def has_published(self) -> bool:
@@ -89,11 +93,11 @@ SCHEMES: dict[str, Scheme] = {
     "logit": Scheme(
         "Logistic regression",
         [s.STANDARD, s.LOGIT],
-        [s.UNIT_RANGE, s.PAPER_LOGIT]),
+        [s.UNIT_RANGE, s.PAPER_LOGIT], most_indicators=100),
     "linear-svc": Scheme(
         "Squared-hinge linear SVM",
         [s.STANDARD, s.ITO_SVC.given(degree=1)],
-        [s.UNIT_RANGE, s.PAPER_LINEAR_SVC]),
+        [s.UNIT_RANGE, s.PAPER_LINEAR_SVC], most_indicators=100),
     "svm-linear": Scheme(
         "SVM with a linear kernel",
         [s.STANDARD, s.LINEAR_SVM],
@@ -105,7 +109,7 @@ SCHEMES: dict[str, Scheme] = {
     "forest": Scheme(
         "Random forest",
         [s.UNCLIPPED, s.FOREST],
-        [s.UNIT_RANGE, s.PAPER_FOREST]),
+        [s.UNIT_RANGE, s.PAPER_FOREST], most_indicators=100),
     "backprop": Scheme(
         "One hidden layer, trained with momentum and an adaptive rate",
         [s.STANDARD, s.BACKPROP.given(error_signal="standard")],
@@ -129,9 +133,9 @@ SCHEMES: dict[str, Scheme] = {
         [s.STANDARD, s.ITO, s.SGTM_REGRESSION], task="regression"),
     "ridge": Scheme(
         "Ridge regression",
-        [s.STANDARD, s.RIDGE], task="regression"),
+        [s.STANDARD, s.RIDGE], task="regression", most_indicators=100),
     "forest-regression": Scheme(
         "Random forest regression",
-        [s.UNCLIPPED, s.FOREST_REGRESSION], task="regression"),
+        [s.UNCLIPPED, s.FOREST_REGRESSION], task="regression", most_indicators=100),
 }
 # fmt: on
