@@ -184,13 +184,11 @@ def test_changing_the_data_removes_the_result(visit, tmp_path):
 
 
 def test_groups_and_a_test_file_reach_the_folds(visit, tmp_path):
-    frame = cases().assign(**{"sample id": [f"P{row // 4}_{row % 4}" for row in range(80)]})
+    frame = cases().assign(**{"sample id": [f"P{row // 4}" for row in range(80)]})
     visitor = visit()
     visitor.upload(saved(frame, tmp_path / "lab.csv"))
-    visitor.click("Keep these groups together")
-    visitor.sees("names the groups")
     train_a_pnn(visitor)
-    visitor.sees('each of the 20 groups of "sample id" kept together')
+    visitor.sees('the rows of each "sample id" (20 groups)')
     visitor.click("Data", "tab")
     visitor.press("Test on a separate file")
     visitor.upload(saved(frame[:30], tmp_path / "later.csv"), "Cases to test on")

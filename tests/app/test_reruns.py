@@ -35,7 +35,7 @@ def test_only_a_training_button_or_another_scheme_fits_anything(trained, monkeyp
     monkeypatch.setattr(TableModel, "fit", lambda *args: fits.append(args[0].scheme) or fit(*args))
     for title in ("ROC", "Calibration", "Sigma curves"):
         assert f'alt="{title}"' in text(labelled(trained.pills, "Plot").set_value(title).run())
-    labelled(trained.selectbox, "Precision, recall and F1 of").select("benign").run()
+    labelled(trained.selectbox, "The class to find").select("benign").run()
     assert "F1 are for &quot;benign&quot;" in text(trained)
     labelled(trained.radio, "Goal").set_value("Catch one bad class").run()
     assert "Goal:" in text(labelled(trained.selectbox, "The bad class").select("malignant").run())

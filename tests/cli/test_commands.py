@@ -7,14 +7,16 @@ import shlex
 import signal
 import subprocess
 import sys
+import threading
 from dataclasses import fields
 from pathlib import Path
 
 import pandas as pd
 import pytest
+from sklearn.metrics import roc_auc_score
 
 from benches.tables import DATA
-from pnn_fast import list_schemes, load_model
+from pnn_fast import list_schemes, load_model, workflow
 from pnn_fast.cli import main, terminal
 from pnn_fast.cli.arguments import parser
 from pnn_fast.workflow import Plan, ReadOptions
@@ -26,7 +28,7 @@ TRAIN = "train cases.csv --scheme logit -o model.pnn"
 @pytest.fixture(autouse=True)
 def folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(terminal, "_LOG_SECONDS", float("inf"))
+    monkeypatch.setattr(terminal, "_LOG_SECONDS", 1e6)
     parts().to_csv("cases.csv", index=False)
 
 
@@ -79,11 +81,12 @@ def test_inspect_describes_a_model_whatever_its_name(run):
 def test_compare_gives_every_figure_of_every_scheme(run):
     found = json.loads(run("compare cases.csv --json --folds 2"))
     schemes = {scheme["name"]: scheme for scheme in found["schemes"]}
-    assert found["best"] == max(schemes, key=lambda name: schemes[name]["balanced_accuracy"])
-    assert {"baseline", "auto", "extended-pnn-ito-svm"} < schemes.keys()
+    ours = [scheme["auc"] for name, scheme in schemes.items() if name != "boosting"]
+    assert schemes[found["best"]]["auc"] == pytest.approx(max(ours), abs=0.001)
+    assert {"baseline", "boosting", "auto", "extended-pnn-ito-svm"} < schemes.keys()
     for scheme in schemes.values():
         assert scheme["fit_seconds"] >= 0
-        for metric in ("accuracy", "balanced_accuracy", "precision", "recall", "f1"):
+        for metric in ("auc", "accuracy", "f1", "average_precision", "sensitivity", "npv"):
             low, high = scheme["intervals"][metric]
             assert 0 <= low <= scheme[metric] <= high <= 1
 
@@ -93,6 +96,34 @@ def test_the_command_that_compare_offers_trains_the_best(run):
     run(offer.strip().removeprefix("pnn-fast"))
     model = load_model("model.pnn")
     assert (model.scheme, list(model.feature_names_in_)) == ("logit", ["width"])
+
+
+def test_predictions_and_figures_are_written_for_a_paper(run):
+    cases = parts(labels=("=good", "scrap"))
+    cases.assign(id=[f"S{row}x" for row in range(90)]).to_csv("cases.csv", index=False)
+    line = "compare cases.csv --target grade --schemes logit --json --figures paper/plots"
+    found = json.loads(run(line, "--save-predictions", "held.csv"))
+    held = pd.read_csv("held.csv")
+    assert ",".join(held) == "row,fold,unit,id,grade,prediction,p_=good,p_scrap"
+    assert (held.id[89], held.row[89], held.grade[0]) == ("S89x", 91, "'=good")
+    assert roc_auc_score(cases.grade, held.p_scrap) == pytest.approx(found["headline"]["value"])
+    assert Path("paper/plots/roc.pdf").read_bytes().startswith(b"%PDF")
+    assert Path("paper/plots/roc.png").read_bytes().startswith(b"\x89PNG")
+
+
+def test_evaluate_tests_the_saved_model_on_a_later_file(run):
+    run(TRAIN)
+    new = parts(60, seed=1)
+    new.assign(noise=new.noise + 2).to_csv("new.csv", index=False)
+    assert 'Column "noise" has shifted' in run("evaluate model.pnn new.csv --report later.html")
+    assert "nothing was fitted" in Path("later.html").read_text(encoding="utf-8")
+    assert json.loads(run("evaluate model.pnn new.csv --json"))["rows"] == 60
+
+
+def test_the_model_is_saved_before_the_report_is_drawn(run, monkeypatch):
+    monkeypatch.setattr(workflow, "report", lambda *_, **__: signal.raise_signal(signal.SIGTERM))
+    run(TRAIN, "--report", "report.html", fails=True)
+    assert sorted(files()) == ["cases.csv", "model.pnn"]
 
 
 def test_published_shows_training_and_test_figures_without_warnings(run):
@@ -192,6 +223,11 @@ def test_a_file_as_published_trains_and_predicts(run, name, options, rows):
         ("compare cases.csv --report .", "not a regular file"),
         ("compare cases.csv --test cases.cvs", "cases.cvs"),
         ("sweep cases.csv --sigmas 0:1:0", "FIRST:LAST:STEP"),
+        ("compare cases.csv --save-predictions held.txt", "must end in .csv"),
+        ("compare cases.csv --save-predictions cases.csv", "would be lost"),
+        ("compare cases.csv --figures one.csv/plots", "choose a folder"),
+        ("train cases.csv --scheme boosting -o old.pnn", "only a yardstick"),
+        ("sweep cases.csv --metric auc", "A sweep has no auc"),
         ("sweep cases.csv --sigmas 0,1", "above zero"),
         ("predict old.pnn cases.csv -o one.csv", "old.pnn cannot be loaded"),
         ("predict absent.pnn cases.csv -o one.csv", "absent.pnn: No such file"),
@@ -229,12 +265,13 @@ def test_being_terminated_leaves_nothing_half_written(run, monkeypatch):
     assert files() == before
 
 
-def test_long_work_shows_progress_on_standard_error(capsys, monkeypatch):
-    monkeypatch.setattr(terminal, "_LOG_SECONDS", 0)
-    main(shlex.split("compare cases.csv --schemes logit --json"))
-    out, errors = capsys.readouterr()
-    assert json.loads(out)["best"] == "logit"
-    assert " 80% Testing logit, fold 5 of 5" in errors
+def test_progress_reaches_a_pipe_in_the_middle_of_a_long_step(monkeypatch):
+    said = threading.Event()
+    monkeypatch.setattr(terminal, "_LOG_SECONDS", 0.001)
+    monkeypatch.setattr(terminal, "say", lambda line, **_: line == " 40% Fitting" and said.set())
+    with terminal.progress() as progress:
+        progress("Fitting", 0.4)
+        assert said.wait(60)
 
 
 def test_text_from_the_table_stays_text_in_the_terminal(run):

@@ -1,9 +1,10 @@
+import gc
+
 import numpy as np
 import pandas as pd
 import pytest
-from sklearn.metrics import balanced_accuracy_score
+from sklearn.metrics import roc_auc_score
 
-from benches.tables import DATA
 from pnn_fast import make_scheme
 from pnn_fast.workflow import (
     Plan,
@@ -12,18 +13,23 @@ from pnn_fast.workflow import (
     Upload,
     UserError,
     compare,
+    final_model,
     importance,
-    read_table,
     sweep,
     verdict,
 )
 from pnn_fast.workflow.evaluation import holdout
 from pnn_fast.workflow.evaluation.comparison import rescored
-from pnn_fast.workflow.evaluation.holdout import hold_out, sampled
-from pnn_fast.workflow.reporting import wording
+from pnn_fast.workflow.evaluation.samples import sampled
+from pnn_fast.workflow.evaluation.trials import Experiment
+from pnn_fast.workflow.reporting import cautions, tables
 from tests.cases import parts, table_of
 
 LOGIT = Plan(("logit",))
+
+
+def apart(cases):
+    return cases.assign(width=cases.width + 20 * (cases.grade == "scrap"))
 
 
 def patients(rng):
@@ -37,55 +43,67 @@ def test_each_row_is_predicted_once_by_a_model_that_never_saw_it():
     cases = parts(gap=1)
     result = compare(table_of(cases), LOGIT)
     X, y, held = cases[["width", "noise"]].to_numpy(), cases.grade.to_numpy(), result.held
-    expected = np.empty(len(y), object)
-    for _, share in held.folds:
-        rows = held.rows[share]
+    expected = np.empty(len(y))
+    for _, rows in held.folds:
         others = np.setdiff1d(np.arange(len(y)), rows)
-        expected[rows] = make_scheme("logit").fit(X[others], y[others]).predict(X[rows])
+        expected[rows] = make_scheme("logit").fit(X[others], y[others]).predict_proba(X[rows])[:, 1]
     assert sorted(held.rows) == list(range(len(y)))
-    assert result.headline.value == pytest.approx(balanced_accuracy_score(y, expected))
+    assert result.headline.value == pytest.approx(roc_auc_score(y, expected))
 
 
 def test_the_best_comes_first_and_the_baseline_last(rng):
     cases = pd.DataFrame(rng.normal(size=(150, 2)), columns=["a", "b"])
     cases["sign"] = np.where(cases.a * cases.b > 0, "same", "opposite")
     result = compare(table_of(cases), Plan(("logit", "pnn")))
-    assert list(result.scores) == ["pnn", "logit", "baseline"]
-    assert result.ties == []
+    assert list(result.scores) == ["pnn", "logit", "boosting", "baseline"]
+    assert not {"logit", "baseline"} & set(result.ties)
     assert verdict(result).startswith("Use pnn")
+
+
+def test_boosting_is_shown_and_said_to_be_ahead_but_never_chosen(rng):
+    cases = pd.DataFrame(rng.normal(size=(300, 2)), columns=["a", "b"])
+    cases["sign"] = np.where(cases.a * cases.b > 0, "same", "opposite")
+    result = compare(table_of(cases), Plan(("logit", "linear-svc"), folds=2))
+    assert result.scores["boosting"]["auc"].value > 0.9
+    assert result.best != "boosting"
+    assert "boosting is clearly ahead" in verdict(result)
+    with pytest.raises(UserError, match="cannot be saved"):
+        final_model(result, "boosting")
+
+
+def test_schemes_with_the_same_auc_are_ranked_by_their_probabilities():
+    plan = Plan(("pnn-classical", "pnn"), {"sigma": 1.0}, folds=2)
+    result = compare(table_of(parts(200, ("good",) * 9 + ("scrap",), gap=0).pipe(apart)), plan)
+    assert result.scores["pnn"]["auc"].value == result.scores["pnn-classical"]["auc"].value
+    assert result.best == "pnn"
+
+
+def test_no_folds_model_is_kept():
+    before = sum(isinstance(each, TableModel) for each in gc.get_objects())
+    result = compare(table_of(parts()), LOGIT)
+    gc.collect()
+    assert result.best == "logit"
+    assert sum(isinstance(each, TableModel) for each in gc.get_objects()) <= before
 
 
 def test_rescoring_gives_what_comparing_afresh_would():
     table, plan = table_of(parts(gap=1)), Plan(("logit", "pnn"), metric="recall", positive="good")
     again, afresh = rescored(compare(table, Plan(plan.schemes)), plan), compare(table, plan)
     assert (again.scores, again.headline) == (afresh.scores, afresh.headline)
-    assert wording.training_table(again).equals(wording.training_table(afresh))
+    assert tables.on_training_rows(again).equals(tables.on_training_rows(afresh))
 
 
 def test_noise_is_not_called_better_than_the_baseline():
     result = compare(table_of(parts(gap=0)), Plan(("logit", "pnn", "pnn-classical")))
-    assert verdict(result).startswith("No scheme is clearly better than always answering")
+    assert verdict(result).startswith("No scheme is clearly better than guessing")
     assert result.headline.value < result.scores[result.best][result.metric].value
-
-
-def test_groups_stay_together_in_folds_and_tuning(rng, monkeypatch):
-    cases, plan = patients(rng), Plan(("pnn",))
-    leaky = compare(table_of(cases, id=("patient",)), plan)
-    assert leaky.headline.value > 0.95
-    assert "--group patient" in wording.cautions(leaky)[0]
-
-    told, fit = [], TableModel.fit
-    monkeypatch.setattr(TableModel, "fit", lambda *args: told.append(args[3]) or fit(*args))
-    honest = compare(table_of(cases, group="patient"), plan)
-    assert "baseline" in honest.ties
-    assert [len(set(groups)) for groups in told] == [24] * 5
 
 
 def test_a_rare_class_in_mixed_groups_is_shared_among_the_folds():
     cases = parts(100).assign(lot=np.arange(100) // 5, grade="good")
     cases.loc[[4, 29, 54, 79, 99], "grade"] = "scrap"
-    held = hold_out(table_of(cases, group="lot"), Plan())
-    assert [held.truth[share].sum() for _, share in held.folds] == [1] * 5
+    held = Experiment.of(table_of(cases, group="lot"), Plan()).held
+    assert [(cases.grade[test] == "scrap").sum() for _, test in held.folds] == [1] * 5
 
 
 def test_copied_rows_do_not_vouch_for_each_other():
@@ -94,22 +112,12 @@ def test_copied_rows_do_not_vouch_for_each_other():
     assert result.headline.value < 0.7
 
 
-@pytest.mark.real_data
-def test_recordings_of_one_person_flatter_until_they_are_grouped():
-    def accuracy(**grouping):
-        table = read_table(DATA / "wild/parkinsons.data", ReadOptions(target="status", **grouping))
-        return compare(table, Plan(("pnn",), metric="accuracy")).headline.value
-
-    assert accuracy() > 0.88
-    assert accuracy(group_pattern=r"S\d+") < 0.82
-
-
 def test_a_class_of_one_row_is_an_error_of_the_model_not_of_the_run():
     cases = parts()
     cases.loc[0, "grade"] = "alien"
     result = compare(table_of(cases), LOGIT)
-    assert wording.class_table(result).Recall[0].startswith("0.0%")
-    assert '"alien"' in wording.cautions(result)[0]
+    assert tables.by_class(result.held, result.trial().predicted).Recall[0].startswith("0.0%")
+    assert '"alien"' in cautions.of_comparison(result)[0]
 
 
 def test_a_test_file_is_scored_by_name_and_its_new_classes_count_as_errors():
@@ -117,13 +125,13 @@ def test_a_test_file_is_scored_by_name_and_its_new_classes_count_as_errors():
     new = parts(30, ("good", "scrap", "rework"), gap=9, seed=1)[["grade", "noise", "width"]]
     result = compare(table, LOGIT, test=table_of(new, table.schema, "new.csv"))
     assert result.scores["logit"]["accuracy"].value == pytest.approx(2 / 3)
-    assert wording.cautions(result) == ['Only new.csv has "rework": those rows count as errors.']
+    assert cautions.of_comparison(result)[-1].startswith('Only new.csv has "rework"')
 
 
 def test_test_rows_that_were_trained_on_are_pointed_out():
     table = table_of(parts())
     result = compare(table, LOGIT, test=table_of(parts().head(20), table.schema))
-    assert "has 20 rows whose values are also in" in wording.cautions(result)[0]
+    assert "has 20 rows whose values are also in" in cautions.of_comparison(result)[0]
 
 
 def test_patients_in_both_files_are_pointed_out_and_resampled_whole(rng):
@@ -133,7 +141,7 @@ def test_patients_in_both_files_are_pointed_out_and_resampled_whole(rng):
     test = table.read_test(Upload("new.csv", cases[61::2].to_csv().encode()), options)
     result = compare(table, LOGIT, test=test)
     assert result.held.units.max() + 1 == 20
-    assert "new.csv has 30 rows whose group is also in" in wording.cautions(result)[0]
+    assert "new.csv has 30 rows whose group is also in" in cautions.of_comparison(result)[0]
 
 
 def test_a_test_file_may_be_one_group(rng):
@@ -146,14 +154,14 @@ def test_a_test_file_may_be_one_group(rng):
 
 def test_the_published_protocol_is_one_split_at_the_papers_sigma():
     result = compare(table_of(parts(480, list("abcd"))), Plan(("pnn",), published=True))
-    (model,) = result.trial().models
+    model = final_model(result)
     assert result.held.protocol == "one split into 384 training and 96 test rows"
     assert model.estimator_[-1].sigma == 0.12
 
 
 def test_a_large_table_is_scored_on_as_few_folds_as_suffice(monkeypatch):
     monkeypatch.setattr(holdout, "ENOUGH_ROWS", 30)
-    held = hold_out(table_of(parts(100)), Plan())
+    held = Experiment.of(table_of(parts(100)), Plan()).held
     assert (len(held.rows), [len(training) for training, _ in held.folds]) == (40, [80, 80])
 
 
@@ -172,7 +180,7 @@ def test_a_numeric_target_is_ranked_by_the_chosen_metric():
     cases = parts().drop(columns="grade")
     table = table_of(cases.assign(strength=np.sin(cases.width)))
     result = compare(table, Plan(("ridge", "grnn"), metric="MAE"))
-    assert (result.best, result.ties) == ("grnn", [])
+    assert (result.best, "ridge" in result.ties) == ("grnn", False)
     assert result.scores["baseline"]["r2"].value == pytest.approx(0, abs=1e-12)
     assert importance(result).index[0] == "width"
     assert sweep(table, sigmas=[0.1, 10]).peaks.sigma.item() == 0.1
@@ -181,7 +189,8 @@ def test_a_numeric_target_is_ranked_by_the_chosen_metric():
 def test_progress_only_goes_forward():
     done = []
     compare(table_of(parts()), Plan(("logit", "pnn")), progress=lambda _, share: done.append(share))
-    assert done == pytest.approx(np.arange(10) / 10)
+    assert done == sorted(done)
+    assert len(set(done)) == 15
 
 
 def test_importance_finds_the_columns_that_matter():
@@ -193,18 +202,18 @@ def test_importance_finds_the_columns_that_matter():
 
 def test_the_sweep_leaves_groups_out_whole(rng):
     cases = patients(rng)
-    assert sweep(table_of(cases, id=("patient",)), sigmas=[0.05]).curves.accuracy.min() == 1
-    assert sweep(table_of(cases, group="patient"), sigmas=[0.05]).curves.accuracy.max() < 0.75
+    assert sweep(table_of(cases, independent=True), sigmas=[0.05]).curves.accuracy.min() == 1
+    assert sweep(table_of(cases), sigmas=[0.05]).curves.accuracy.max() < 0.75
 
 
 @pytest.mark.parametrize(
     ("choices", "message"),
     [
-        ({"schemes": ("pnm",)}, "Did you mean 'pnn'"),
+        ({"schemes": ("pnm",)}, 'Did you mean "pnn"'),
         ({"schemes": ("ridge",)}, "is for regression"),
-        ({"schemes": ("pnn",), "params": {"sigam": 1}}, "Did you mean 'sigma'"),
+        ({"schemes": ("pnn",), "params": {"sigam": 1}}, 'Did you mean "sigma"'),
         ({"schemes": ("pnn",), "params": {"sigma": -1}}, "greater than zero"),
-        ({"metric": "acuracy"}, "Did you mean accuracy"),
+        ({"metric": "acuracy"}, 'Did you mean "accuracy"'),
         ({"positive": "scarp"}, 'Did you mean "scrap"'),
         ({"pass_class": "god", "max_escape": 0.1}, 'Did you mean "good"'),
         ({"min_recall": 0.9}, "needs --positive"),

@@ -8,7 +8,6 @@ from pnn_fast.workflow.evaluation.decisions import (
     PASS,
     Thresholds,
     choose_thresholds,
-    held_out_decisions,
 )
 from pnn_fast.workflow.reporting import wording
 from tests.cases import parts, table_of
@@ -16,7 +15,8 @@ from tests.cases import parts, table_of
 
 def bad_rows(count, rng):
     good = expit(rng.normal(1, 2, count))
-    return np.column_stack([good, 1 - good]), np.ones(count, int)
+    proba = np.column_stack([good, 1 - good])
+    return proba, proba.argmax(axis=1), np.ones(count, int), np.arange(count)
 
 
 def test_a_row_passes_only_above_the_threshold_and_fails_only_as_a_bad_class():
@@ -27,15 +27,31 @@ def test_a_row_passes_only_above_the_threshold_and_fails_only_as_a_bad_class():
 
 @pytest.mark.parametrize(("n_held", "limit"), [(19, 0.05), (30, 0.1), (200, 0.02)])
 def test_new_bad_rows_escape_at_the_limit_or_a_little_below(rng, n_held, limit):
-    new, _ = bad_rows(5000, rng)
+    new, *_ = bad_rows(5000, rng)
     chosen = [choose_thresholds(*bad_rows(n_held, rng), (0,), limit) for _ in range(300)]
     escapes = np.mean([np.mean(thresholds.decide(new) == PASS) for thresholds in chosen])
     assert limit * 0.8 < escapes < limit * 1.15
 
 
-def test_no_row_is_decided_by_a_threshold_that_it_set(rng):
-    proba, truth = bad_rows(20, rng)
-    assert (held_out_decisions(proba, truth, (0,), 0.0, np.arange(20)) == PASS).sum() == 1
+def test_copies_do_not_loosen_the_threshold(rng):
+    held = bad_rows(70, rng)
+    copied = choose_thresholds(*(each.repeat(10, axis=0) for each in held), (0,), 0.05)
+    assert copied == choose_thresholds(*held, (0,), 0.05)
+
+
+def test_no_row_is_decided_by_a_threshold_that_it_set():
+    _, result = train(table_of(parts(gap=1)), Plan(("logit",), pass_class="good", max_escape=0))
+    assert (result.decisions()[result.held.truth == 1] == PASS).sum() == 1
+
+
+def test_a_test_file_sets_neither_threshold_nor_cut_offs():
+    table = table_of(parts(200, gap=2))
+    plan = Plan(("logit",), metric="f1", positive="scrap", min_recall=0.9)
+    tests = [table_of(parts(100, gap=gap, seed=1), table.schema) for gap in (4, 0.5)]
+    alone, *tested = (train(table, plan, test=test)[0] for test in (None, *tests))
+    for model in tested:
+        assert model.thresholds_ == alone.thresholds_
+        np.testing.assert_array_equal(model.cut_offs_, alone.cut_offs_)
 
 
 @pytest.mark.parametrize(

@@ -208,16 +208,9 @@ def test_a_repeated_key_is_pointed_out_until_it_is_named():
 def test_a_key_inside_an_id_is_found_with_the_pattern_that_picks_it():
     columns = {"rec": [f"R1_S{p}_{i % 5}" for i, p in enumerate(PATIENTS)], "x": X, "y": Y}
     (key,) = read(columns).keys
-    assert key.pattern in key.advice
     found = read(columns, group=key.column, group_pattern=key.pattern)
     assert found.groups.tolist() == [f"R1_S{patient}" for patient in PATIENTS]
     assert read(columns, group_pattern=r"S\d+").groups.tolist() == [f"S{p}" for p in PATIENTS]
-
-
-def test_a_column_that_fixes_the_label_in_many_small_groups_is_a_key():
-    who = [f"w{patient}" for patient in PATIENTS]
-    assert [key.column for key in read({"who": who, "y": PATIENTS % 2}).keys] == ["who"]
-    assert read({"who": who, "y": Y}).keys == []
 
 
 def test_several_targets_keep_each_row_that_has_any_of_them():

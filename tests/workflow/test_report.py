@@ -1,15 +1,19 @@
 import base64
 import hashlib
 import re
+from concurrent.futures import ThreadPoolExecutor
 from html.parser import HTMLParser
 from string import ascii_uppercase
 from xml.etree import ElementTree
 
+import matplotlib
 import numpy as np
 import pytest
+from matplotlib.figure import Figure
 
 from pnn_fast.workflow import Plan, Upload, compare, report, train, verdict
 from pnn_fast.workflow.reporting import plots
+from pnn_fast.workflow.reporting.exports import drawn
 from tests.cases import parts, table_of
 
 SCRIPT, MATH = "<script>x()</script>", r"$\frac{a$"
@@ -36,7 +40,7 @@ class Page(HTMLParser):
 @pytest.fixture(scope="module")
 def hostile():
     cases = parts(labels=(SCRIPT, MATH)).rename(columns={"width": MATH, "grade": "<b>grade"})
-    plan = Plan(("logit", "pnn"), pass_class=SCRIPT, max_escape=0.1)
+    plan = Plan(("logit", "linear-svc"), folds=2, pass_class=SCRIPT, max_escape=0.1)
     model, result = train(table_of(cases, name="<i>.csv"), plan)
     files = [Upload("<u>.csv", b"bytes")]
     return result, Page(report(result, "pnn-fast train '<i>.csv'", model=model, files=files))
@@ -46,11 +50,11 @@ def test_the_report_has_every_part(hostile):
     result, page = hostile
     assert list(page.images) == [
         "The schemes side by side",
+        "ROC of each scheme",
         "Confusion matrix",
         "ROC",
         "Calibration",
         "Permutation importance",
-        "Sigma curves",
     ]
     digest = hashlib.sha256(b"bytes").hexdigest()
     for words in (verdict(result), *result.table.notes, "Cost:", "train '<i>.csv'", digest):
@@ -80,7 +84,23 @@ def test_text_from_the_table_stays_text(hostile):
 def test_a_numeric_target_gets_its_own_plots():
     cases = parts().drop(columns="grade")
     page = Page(report(compare(table_of(cases), Plan(("ridge",))), "the command"))
-    assert list(page.images) == ["Predictions and errors", "Permutation importance", "Sigma curves"]
+    assert list(page.images) == ["Predictions and errors", "Permutation importance"]
+
+
+def test_sigma_curves_are_for_a_scheme_that_has_a_sigma():
+    assert "Sigma curves" in Page(report(compare(table_of(parts()), Plan(("pnn",))), "")).images
+
+
+def test_two_visitors_drawing_at_once_keep_their_text_and_leave_the_settings_alone():
+    def draw(_):
+        figure = Figure((1, 1))
+        figure.text(0, 0, "word")
+        return drawn(figure, "svg")
+
+    before = dict(matplotlib.rcParams.items())
+    with ThreadPoolExecutor(4) as pool:
+        assert all(b">word</text>" in drawing for drawing in pool.map(draw, range(40)))
+    assert dict(matplotlib.rcParams.items()) == before
 
 
 def test_the_confusion_matrix_has_true_classes_in_its_rows():

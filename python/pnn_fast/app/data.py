@@ -63,10 +63,10 @@ def _with_roles(
     with main:
         options = replace(
             options,
-            target=one("Column to predict :gray[--target]", "target", "The last one"),
-            id=several("ID columns :gray[--id]", "id", "Guess"),
+            target=one("Column to predict", "target", "The last one"),
+            id=several("ID columns", "id", "Guess"),
             group=one(
-                "Patient or batch :gray[--group]",
+                "Patient or batch",
                 "group",
                 "None",
                 help="Rows that share a value are never split between training and testing.",
@@ -76,13 +76,15 @@ def _with_roles(
     with more.expander("More about the columns"), st.container(key="fields-columns"):
         return replace(
             options,
-            drop=several("Leave out :gray[--drop]", "drop"),
-            feature=several("Always use :gray[--feature]", "feature"),
-            categorical=several("Use as categories :gray[--categorical]", "categorical"),
-            task=menu("The outcome is :gray[--task]", "task", _TASKS),
-            case=menu("“Pass” and “PASS” :gray[--case]", "case", _CASES),
+            time=one("Date or order", "time", "Guess", help="Later rows are tested from earlier."),
+            independent=st.checkbox("The rows are unrelated", key=key("independent")),
+            drop=several("Leave out", "drop"),
+            feature=several("Always use", "feature"),
+            categorical=several("Use as categories", "categorical"),
+            task=menu("The outcome is", "task", _TASKS),
+            case=menu("“Pass” and “PASS”", "case", _CASES),
             group_pattern=st.text_input(
-                "Part naming the group :gray[--group-pattern]",
+                "Part naming the group",
                 key=key("group-pattern"),
                 placeholder="A regular expression",
             )

@@ -8,7 +8,7 @@ from pnn_fast.app.display import bullets, grid, say
 from pnn_fast.app.outcome import Outcome
 from pnn_fast.app.session import key
 from pnn_fast.workflow import Comparison, Plan
-from pnn_fast.workflow.reporting import notices, wording
+from pnn_fast.workflow.reporting import notices, tables, wording
 
 _NONE, _CATCH, _PASS = "No decisions", "Catch one bad class", "Pass one good class"
 
@@ -37,7 +37,8 @@ def choose(comparison: Comparison) -> Plan:
 
 
 def show(outcome: Outcome) -> None:
-    if (counts := wording.decision_table(outcome.comparison, outcome.name)) is not None:
+    decided = outcome.comparison.decisions(outcome.name)
+    if (counts := tables.decisions(outcome.comparison.held, decided)) is not None:
         bullets(wording.decision_costs(outcome.comparison, outcome.name))
         grid(counts)
         say(notices.DECISION_RULE, style="aside")

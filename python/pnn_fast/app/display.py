@@ -19,20 +19,21 @@ from streamlit.delta_generator import DeltaGenerator
 from pnn_fast.workflow import errors
 from pnn_fast.workflow.progress import Progress
 from pnn_fast.workflow.reporting import reports
+from pnn_fast.workflow.reporting.options import for_app
 
 _PARTS: Any = reports.templates().get_template("parts.html").module
 
 
 def say(*sentences: str, style: str = "") -> None:
     """A paragraph for each sentence. The styles are in style.css."""
-    if sentences:
-        paragraphs = "".join(f"<p>{escape(sentence)}</p>" for sentence in sentences)
+    if shown := list(sentences if style == "command" else map(for_app, sentences)):
+        paragraphs = "".join(f"<p>{escape(sentence)}</p>" for sentence in shown)
         st.html(f'<div class="said {style}">{paragraphs}</div>')
 
 
 def bullets(sentences: Sequence[str], style: str = "") -> None:
     if sentences:
-        st.html(_PARTS.bullets(sentences, f"said {style}"))
+        st.html(_PARTS.bullets(list(map(for_app, sentences)), f"said {style}"))
 
 
 def grid(frame: pd.DataFrame, style: str = "figures") -> None:

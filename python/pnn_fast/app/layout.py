@@ -24,7 +24,7 @@ def opened(
     """
 
     def setting(label: str, option: str) -> dict[str, Any]:
-        return {"label": f"{label} :gray[--{option}]", "key": key(f"{name}-{option}")}
+        return {"label": label, "key": key(f"{name}-{option}")}
 
     def guessed(label: str, option: str) -> dict[str, Any]:
         return {**setting(label, option), "index": None, "placeholder": "Guess"}
@@ -35,7 +35,7 @@ def opened(
         )
 
     with st.expander("File layout: sheet, header, delimiter"):
-        say("Set only what was guessed wrong. Messages use the names in grey.", style="aside")
+        say("Set only what was guessed wrong.", style="aside")
         with st.container(key=f"fields-{name}"):
             sheet, sheet_place = guessed("Sheet", "sheet"), st.empty()
             options = ReadOptions(

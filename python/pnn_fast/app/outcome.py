@@ -1,6 +1,5 @@
 """A run as the visitor now judges it: by which metric, with which scheme and thresholds."""
 
-from copy import copy
 from dataclasses import dataclass
 from functools import cached_property
 from io import BytesIO
@@ -10,7 +9,7 @@ import streamlit as st
 from pnn_fast import save_model, workflow
 from pnn_fast.app.session import Run, remembered
 from pnn_fast.workflow import Comparison, TableModel, Upload
-from pnn_fast.workflow.training import thresholds
+from pnn_fast.workflow.training import equipped
 
 MODEL_FILE = "model.pnn"
 
@@ -51,8 +50,6 @@ def outcome_of(run: Run, comparison: Comparison, name: str) -> Outcome:
         if name not in run.models:
             with st.spinner(f"Fitting {name} to all rows"):
                 run.models[name] = workflow.final_model(comparison, name)
-        model = copy(run.models[name])
-        model.thresholds_ = thresholds(comparison, name)
-        return Outcome(run, comparison, model)
+        return Outcome(run, comparison, equipped(run.models[name], comparison))
 
     return remembered("outcome", (run, comparison.plan, name), make)

@@ -13,9 +13,9 @@ from pnn_fast.app.session import Run, key, remembered
 from pnn_fast.workflow import Comparison, Plan, UserError
 from pnn_fast.workflow.evaluation.comparison import rescored
 from pnn_fast.workflow.evaluation.importances import MAX_COLUMNS
-from pnn_fast.workflow.evaluation.metrics import formatted
 from pnn_fast.workflow.evaluation.trials import BASELINE
-from pnn_fast.workflow.reporting import notices, plots, wording
+from pnn_fast.workflow.reporting import notices, plots, tables, wording
+from pnn_fast.workflow.reporting.wording import formatted
 
 _CLASS_PLOTS = {
     "Confusion matrix": plots.confusion_plot,
@@ -24,6 +24,7 @@ _CLASS_PLOTS = {
 }
 _NUMBER_PLOTS = {"Predictions and errors": plots.prediction_plot}
 _SIGMA, _IMPORTANCE, _SCHEMES = "Sigma curves", "Permutation importance", "The schemes side by side"
+_ROCS = "ROC of each scheme"
 _READING = "The large figures are from test rows, each with its 95% interval below it."
 
 
@@ -32,7 +33,7 @@ def choose(run: Run, plan: Plan) -> tuple[Comparison, str]:
     first, n_runs = run.comparison, st.session_state.n_runs
     metrics = list(first.scores[BASELINE])
     with st.container(key="fields-judging"):
-        scheme_place = st.empty() if len(first.trials) > 2 else None
+        scheme_place = st.empty() if len(first.schemes) > 1 else None
         metric = st.selectbox(
             "Judge by",
             metrics,
@@ -43,7 +44,7 @@ def choose(run: Run, plan: Plan) -> tuple[Comparison, str]:
         plan = replace(plan, metric=None if metric == first.metric else metric)
         if first.table.classes and plan.positive is None:
             positive = st.selectbox(
-                "Precision, recall and F1 of",
+                "The class to find",
                 [str(label) for label in first.table.classes],
                 None,
                 key=key("positive"),
@@ -55,7 +56,7 @@ def choose(run: Run, plan: Plan) -> tuple[Comparison, str]:
     )
     if scheme_place is None:
         return comparison, comparison.best
-    names, best = list(comparison.trials)[:-1], comparison.best
+    names, best = comparison.schemes, comparison.best
     return comparison, scheme_place.selectbox("Scheme to use", names, key=key(f"{n_runs}-{best}"))
 
 
@@ -67,7 +68,7 @@ def show(outcome: Outcome) -> None:
     _plot(outcome)
     if comparison.table.classes:
         with st.expander("Each class"):
-            grid(wording.class_table(comparison, outcome.name))
+            grid(tables.by_class(comparison.held, comparison.trial(outcome.name).predicted))
     with st.expander("What the figures mean"):
         say(notices.glossary(comparison.table))
     with st.expander("The same on the command line"):
@@ -81,7 +82,7 @@ def _figures(comparison: Comparison, name: str) -> None:
         "Metrics to show",
         metrics,
         selection_mode="multi",
-        default=metrics,
+        default=tables.main_metrics(comparison),
         format_func=wording.heading,
         key=key(f"metrics-{comparison.table.task}"),
         label_visibility="collapsed",
@@ -99,20 +100,18 @@ def _figures(comparison: Comparison, name: str) -> None:
         for metric in shown
     )
     say(f"{_READING} {wording.method(comparison)}", style="aside")
-    if len(comparison.trials) > 2:
-        hidden = [wording.heading(metric) for metric in metrics if metric not in shown]
+    if len(comparison.schemes) > 1:
         with st.expander("All schemes"):
-            table = wording.score_table(comparison, intervals=True)
-            grid(table.drop(columns=hidden), "figures schemes")
-            grid(scheme_table(list(comparison.trials)[:-1]), "words")
+            grid(tables.scores(comparison, shown, intervals=True), "figures schemes")
+            grid(scheme_table(comparison.schemes), "words")
 
 
 @st.fragment
 def _plot(outcome: Outcome) -> None:
     comparison = outcome.comparison
     titles = [*(_CLASS_PLOTS if comparison.table.classes else _NUMBER_PLOTS), _SIGMA, _IMPORTANCE]
-    if len(comparison.trials) > 2:
-        titles.append(_SCHEMES)
+    if len(comparison.schemes) > 1:
+        titles += [_SCHEMES, _ROCS] if comparison.table.classes else [_SCHEMES]
     title = st.pills(
         "Plot",
         titles,
@@ -132,8 +131,8 @@ def _picture(outcome: Outcome, title: str) -> str:
     figure: Figure
     if title == _SIGMA:
         with progress_bar() as progress:
-            test = outcome.run.cases.test
-            curves = workflow.sweep(comparison.table, comparison.plan, test=test, progress=progress)
+            test, plan = outcome.run.cases.test, replace(comparison.plan, metric=None)
+            curves = workflow.sweep(comparison.table, plan, test=test, progress=progress)
         figure, method = plots.sweep_plot(curves), wording.sweep_method(curves)
     elif title == _IMPORTANCE:
         with progress_bar() as progress:
@@ -143,6 +142,8 @@ def _picture(outcome: Outcome, title: str) -> str:
         figure = plots.importance_plot(losses, comparison.metric)
     elif title == _SCHEMES:
         figure = plots.scores_plot(comparison)
+    elif title == _ROCS:
+        figure = plots.schemes_roc_plot(comparison)
     else:
         figure = (_CLASS_PLOTS | _NUMBER_PLOTS)[title](comparison, outcome.name)
     return picture(figure, title, method)

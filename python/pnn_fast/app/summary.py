@@ -8,14 +8,13 @@ from pnn_fast.app.outcome import MODEL_FILE, Outcome
 from pnn_fast.app.session import Request, key, request
 from pnn_fast.schemes import HYBRID_MENUS, SCHEMES
 from pnn_fast.wording import quoted
-from pnn_fast.workflow import Plan, Table
+from pnn_fast.workflow import Comparison, Plan, Table
 from pnn_fast.workflow.evaluation.trials import BASELINE
-from pnn_fast.workflow.reporting import notices, wording
+from pnn_fast.workflow.reporting import cautions, notices, wording
 
 
 def show_start(table: Table) -> Request | None:
     say(notices.introduction(table), style="lead")
-    _offer_groups(table)
     names = Plan().scheme_names(table)
     say(
         f"Check below how it was read. Then test {len(names)} schemes (kinds of model) on rows "
@@ -28,10 +27,10 @@ def show_start(table: Table) -> Request | None:
 def show_outcome(outcome: Outcome) -> None:
     comparison = outcome.comparison
     say(notices.introduction(comparison.table), style="aside")
-    say(wording.verdict(comparison), style="doubt" if BASELINE in comparison.ties else "verdict")
-    on_groups = [found.advice for found in comparison.table.keys]
-    say(*(each for each in wording.cautions(comparison) if each not in on_groups), style="caution")
-    _offer_groups(comparison.table)
+    lead, *more = wording.verdict_sentences(comparison)
+    say(lead, " ".join(more), style="doubt" if BASELINE in comparison.ties else "verdict")
+    say(*cautions.of_comparison(comparison), style="caution")
+    _offer_to_leave_out(comparison)
     with st.container(horizontal=True):
         download("Download the report", "report.html", outcome.report)
         download("Download the model", MODEL_FILE, lambda: outcome.model_file)
@@ -48,13 +47,13 @@ def _description(outcome: Outcome) -> str:
     return "; ".join(settings) or SCHEMES[outcome.name].description
 
 
-def _offer_groups(table: Table) -> None:
-    """A button, where the command line would advise options."""
-    for found in table.keys:
-        say(f"{found.finding} until each group is kept together.", style="caution")
+def _offer_to_leave_out(comparison: Comparison) -> None:
+    """A button, where the command line would advise an option."""
+    if giveaway := comparison.giveaway:
+        dropped = [*st.session_state.get(key("drop"), []), *giveaway.columns]
         st.button(
-            "Keep these groups together",
-            key=key(f"offer-{found.column}"),
+            "Leave it out" if len(giveaway.columns) == 1 else "Leave them out",
+            key=key("offer-drop"),
             on_click=st.session_state.update,
-            args=({key("group"): found.column, key("group-pattern"): found.pattern or ""},),
+            args=({key("drop"): dropped},),
         )

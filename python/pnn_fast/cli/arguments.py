@@ -35,6 +35,11 @@ def parser() -> ArgumentParser:
         ("sweep", "score the PNN at many values of sigma", [_sweep, _scoring, _table, _json]),
         ("train", "test one scheme, fit it to all rows, and save it", [_train, *_TRIAL]),
         ("predict", "score new cases with a saved model", [_predict, _layout]),
+        (
+            "evaluate",
+            "test a saved model on later cases",
+            [_evaluate, _json, _layout],
+        ),
         ("schemes", "list the schemes", []),
         ("app", "do all this in a web browser", [_app]),
     ):
@@ -81,6 +86,16 @@ def _predict(command: ArgumentParser) -> None:
     add("--scheduler", metavar="ADDRESS", help="score on a running Dask cluster")
 
 
+def _evaluate(command: ArgumentParser) -> None:
+    command.usage = "%(prog)s MODEL.pnn FILE [options]"
+    add = command.add_argument
+    add("model", metavar="MODEL.pnn", help='from "pnn-fast train"')
+    add("file", metavar="FILE", help="a table with the model's inputs and its target")
+    add("--positive", metavar="LABEL", help="the class to be found (default: as in training)")
+    add("--group", metavar="COLUMN", help="the patient or batch, for the intervals")
+    add("--report", metavar="OUT.html", help="also write a report")
+
+
 def _app(command: ArgumentParser) -> None:
     command.add_argument("--port", type=_port, default=8501, metavar="N", help="(default: 8501)")
     command.add_argument("--host", default="127.0.0.1", metavar="ADDRESS",
@@ -97,6 +112,8 @@ def _fitting(command: ArgumentParser) -> None:
         help="a parameter of the scheme, such as sigma=0.1; may be repeated")
     add("--published", action="store_true", help="the papers' settings, and their one 80/20 split")
     add("--folds", type=int, metavar="N", help="of the cross-validation (default: 5)")
+    add("--save-predictions", metavar="OUT", help="write the held-out predictions to this table")
+    add("--figures", metavar="FOLDER", help="write the plots there, as PDF and PNG files")
     add = command.add_argument_group("decisions (pass, fail or review)").add_argument
     add("--min-recall", type=_share, metavar="R", help="the share of --positive rows to stop")
     add("--pass-class", metavar="LABEL", help="the good class, for --max-escape")
@@ -106,8 +123,8 @@ def _fitting(command: ArgumentParser) -> None:
 def _scoring(command: ArgumentParser) -> None:
     add = command.add_argument
     add("--test", metavar="FILE", help="score on this file's rows")
-    add("--metric", metavar="NAME", help="what best means (default: balanced_accuracy, or r2)")
-    add("--positive", metavar="LABEL", help="give precision, recall and F1 for this class")
+    add("--metric", metavar="NAME", help="what best means (default: auc, or r2)")
+    add("--positive", metavar="LABEL", help="the class to be found, for sensitivity and recall")
     add("--seed", type=int, metavar="N", help="for dealing the rows into folds (default: 0)")
     add("--report", metavar="OUT.html", help="also write a report")
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import warnings
 from argparse import Namespace
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import fields, replace
 from io import BytesIO
@@ -19,7 +19,8 @@ from pnn_fast.atomic import MODEL, REPORT, FileKind, replacing
 from pnn_fast.cli import results, terminal
 from pnn_fast.wording import counted
 from pnn_fast.workflow.errors import UserError
-from pnn_fast.workflow.reading import ReadOptions, Source, Table, Upload, find_column, open_table
+from pnn_fast.workflow.progress import Progress
+from pnn_fast.workflow.reading import ReadOptions, Source, Table, find_column, open_table
 from pnn_fast.workflow.scoring.folders import check_not_replaced, find_sources
 
 _COLUMN_LISTS = ("id", "drop", "feature", "categorical")
@@ -34,35 +35,46 @@ def inspect(args: Namespace) -> None:
 
 def compare(args: Namespace) -> None:
     plan, options = _plan(args), _read_options(args)
-    with _drafts(args, (args.report, REPORT)) as (page,), terminal.progress() as progress:
+    with _results_drafted(args) as write_results, terminal.progress() as progress:
         table, test = _tables(args, options)
         comparison = workflow.compare(table, plan, test=test, progress=progress)
-        if page:
-            command = _command(args, options, plan)
-            html = workflow.report(comparison, command, files=_inputs(args), progress=progress)
-            page.write_text(html, encoding="utf-8")
-    results.show_comparison(comparison, [args.report], as_json=args.json)
-    if not args.json and "baseline" not in comparison.ties:
-        chosen = replace(plan, schemes=(comparison.best,))
-        command = workflow.command_line("train", args.file, options, chosen, "-o", "model.pnn")
-        terminal.say("", f"To fit {comparison.best} to all rows and save it:", f"  {command}")
+        write_results(comparison, _command(args, options, plan), _inputs(args), None, progress)
+    results.show_comparison(comparison, _written(args), as_json=args.json)
+    if not args.json:
+        results.offer_training(comparison, args.file, options)
 
 
 def train(args: Namespace) -> None:
     plan, options = _plan(args), _read_options(args)
-    outputs = (args.output, MODEL), (args.report, REPORT)
-    with _drafts(args, *outputs) as (file, page), terminal.progress() as progress:
-        table, test = _tables(args, options)
-        model, comparison = workflow.train(table, plan, test=test, progress=progress)
-        assert file
-        pnn_fast.save_model(model, saved := BytesIO())
-        file.write_bytes(saved.getbuffer())
+    _check_apart(args, args.output, *_written(args))
+    with _results_drafted(args) as write_results, terminal.progress() as progress:
+        # The model is in its place before the report starts, so that it outlives a stopped one.
+        with replacing(args.output, MODEL) as file:
+            table, test = _tables(args, options)
+            model, comparison = workflow.train(table, plan, test=test, progress=progress)
+            pnn_fast.save_model(model, saved := BytesIO())
+            file.write_bytes(saved.getbuffer())
+        command = _command(args, options, comparison.plan, "-o", args.output)
+        write_results(comparison, command, [*_inputs(args), args.output], model, progress)
+    written = [args.output, *_written(args)]
+    results.show_comparison(comparison, written, as_json=args.json, model=model)
+
+
+def evaluate(args: Namespace) -> None:
+    from pnn_fast.workflow.reporting.options import evaluate_command
+
+    options = ReadOptions(**_given(args, ReadOptions))
+    with _drafts(args, (args.report, REPORT)) as (page,):
+        model = pnn_fast.load_model(args.model)
+        evaluation = workflow.evaluate(model, args.file, options, positive=args.positive)
         if page:
-            command = _command(args, options, comparison.plan, "-o", args.output)
-            files = [*_inputs(args), Upload(Path(args.output).name, saved.getvalue())]
-            html = workflow.report(comparison, command, model=model, files=files, progress=progress)
+            more = ["--positive", args.positive] if args.positive else []
+            command = evaluate_command(
+                args.model, args.file, options, *more, "--report", args.report
+            )
+            html = workflow.evaluation_report(evaluation, command, files=_inputs(args))
             page.write_text(html, encoding="utf-8")
-    results.show_comparison(comparison, [args.output, args.report], as_json=args.json, model=model)
+    results.show_evaluation(evaluation, [args.report], as_json=args.json)
 
 
 def sweep(args: Namespace) -> None:
@@ -152,7 +164,49 @@ def _tables(args: Namespace, options: ReadOptions) -> tuple[Table, Table | None]
 
 
 def _inputs(args: Namespace) -> list[Source]:
-    return [path for path in (args.file, args.test) if path]
+    return [path for name in ("file", "test", "model") if (path := getattr(args, name, None))]
+
+
+def _written(args: Namespace) -> list[str | None]:
+    return [args.report, args.save_predictions, args.figures]
+
+
+def _check_apart(args: Namespace, *outputs: str | None) -> None:
+    """Refuse outputs that would replace each other, or an input."""
+    paths = [Path(path) for path in outputs if path is not None]
+    if len({path.resolve() for path in paths}) < len(paths):
+        raise UserError("Two outputs cannot be the same file.")
+    for path in paths:
+        if not path.is_dir():
+            check_not_replaced(path, _inputs(args))
+
+
+@contextmanager
+def _results_drafted(args: Namespace) -> Iterator[Callable[..., None]]:
+    """Yield what writes the report, predictions and figures that `compare` or `train` ask for."""
+    from pnn_fast.workflow.reporting import exports
+
+    exports.check_places(args.save_predictions, args.figures)
+    with _drafts(args, (args.report, REPORT), (args.save_predictions, None)) as (page, predictions):
+
+        def write(
+            comparison: workflow.Comparison,
+            command: str,
+            files: list[Source],
+            model: workflow.TableModel | None,
+            progress: Progress,
+        ) -> None:
+            if predictions:
+                exports.write_table(exports.held_out_predictions(comparison), predictions)
+            if page:
+                html = workflow.report(
+                    comparison, command, model=model, files=files, progress=progress
+                )
+                page.write_text(html, encoding="utf-8")
+            if args.figures:
+                exports.write_figures(comparison, Path(args.figures))
+
+        yield write
 
 
 @contextmanager
@@ -160,11 +214,7 @@ def _drafts(
     args: Namespace, *outputs: tuple[str | None, FileKind | None]
 ) -> Iterator[list[Path | None]]:
     """A draft for each output, made first so that a bad path is found before the work."""
-    paths = [Path(path) for path, _ in outputs if path is not None]
-    if len({path.resolve() for path in paths}) < len(paths):
-        raise UserError("Two outputs cannot be the same file.")
-    for path in paths:
-        check_not_replaced(path, _inputs(args))
+    _check_apart(args, *(path for path, _ in outputs))
     with ExitStack() as stack:
         yield [
             None if path is None else stack.enter_context(replacing(path, kind))
@@ -174,5 +224,5 @@ def _drafts(
 
 def _command(args: Namespace, options: ReadOptions, plan: workflow.Plan, *more: str) -> str:
     test = ["--test", args.test] if args.test else []
-    words = [*test, *more, "--report", args.report]
+    words = [*test, *more, *(["--report", args.report] if args.report else [])]
     return workflow.command_line(args.command, args.file, options, plan, *words)

@@ -3,30 +3,35 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
 from pnn_fast.cli.terminal import say, show, show_json
 from pnn_fast.wording import counted
-from pnn_fast.workflow.reading import Table
+from pnn_fast.workflow.reading import ReadOptions, Table
 from pnn_fast.workflow.reporting import notices
 
 if TYPE_CHECKING:
-    from pnn_fast.workflow import Comparison, Sweep, TableModel
+    from pnn_fast.workflow import Comparison, Evaluation, Sweep, TableModel
     from pnn_fast.workflow.scoring.files import Summary
 
 
 def show_table(table: Table, *, as_json: bool) -> None:
-    summary = table.summary()
+    from pnn_fast.workflow.evaluation.units import find_units
+    from pnn_fast.workflow.reporting import findings
+
+    summary, units = table.summary(), find_units(table)
     if as_json:
-        show_json(summary)
+        show_json(summary | findings.summary(table, units))
         return
     _introduce(table)
     show(pd.DataFrame(summary["columns"]).rename(columns=str.title), figures=False)
     if table.classes:
         say(f"Rows by class: {notices.counts(table.classes)}.")
-    _caution([key.advice for key in table.keys])
+    say(*findings.kept_together(units))
+    _caution(findings.cautions(table, units))
 
 
 def show_model(file: str, model: Any, *, as_json: bool) -> None:
@@ -50,51 +55,70 @@ def show_comparison(
     as_json: bool,
     model: TableModel | None = None,
 ) -> None:
-    from pnn_fast.workflow.reporting import notices, wording
+    from pnn_fast.workflow.reporting import cautions, summaries, tables, wording
 
     if as_json:
-        show_json(wording.summary(comparison))
+        show_json(summaries.of_comparison(comparison))
         return
-    table, test = comparison.table, comparison.held.source
-    _introduce(table)
-    if test is not table:
+    _introduce(comparison.table)
+    if test := comparison.experiment.test:
         say(*(f"  {test.name}: {note}" for note in test.notes))
     say("", wording.method(comparison))
-    show(wording.score_table(comparison))
-    if comparison.plan.published or test is not table:
+    show(tables.scores(comparison))
+    if comparison.plan.published or test:
         say("On the training rows, which flatter:")
-        show(wording.training_table(comparison))
-    say(wording.verdict(comparison), style="bold")
-    _caution(wording.cautions(comparison))
-    if (decisions := wording.decision_table(comparison)) is not None:
+        show(tables.on_training_rows(comparison))
+    if comparison.table.classes:
+        say(f"Every figure of {comparison.best}:")
+        show(tables.every_metric(comparison.scores[comparison.best]))
+    _verdict(wording.verdict_sentences(comparison))
+    _caution(cautions.of_comparison(comparison))
+    if (decisions := tables.decisions(comparison.held, comparison.decisions())) is not None:
         show(decisions)
         say(*wording.decision_costs(comparison))
     _wrote(written)
     say(*notices.on_sharing(model))
 
 
-def show_sweep(sweep: Sweep, written: Sequence[str | None], *, as_json: bool) -> None:
-    from pnn_fast.workflow.reporting import wording
+def offer_training(comparison: Comparison, file: str, options: ReadOptions) -> None:
+    from pnn_fast.workflow.reporting.options import command_line
 
-    advice = [key.advice for key in sweep.table.keys]
+    if "baseline" not in comparison.ties:
+        plan = replace(comparison.plan, schemes=(comparison.best,))
+        command = command_line("train", file, options, plan, "-o", "model.pnn")
+        say("", f"To fit {comparison.best} to all rows and save it:", f"  {command}")
+
+
+def show_evaluation(
+    evaluation: Evaluation, written: Sequence[str | None], *, as_json: bool
+) -> None:
+    from pnn_fast.workflow.reporting import cautions, summaries, tables, wording
+
     if as_json:
-        show_json(
-            {
-                **sweep.curves.to_dict("list"),
-                "best": sweep.peaks.to_dict("records"),
-                "metric": sweep.metric,
-                "protocol": sweep.protocol,
-                "cautions": advice,
-                "target": sweep.table.target,
-                "notes": sweep.table.notes,
-            }
-        )
+        show_json(summaries.of_evaluation(evaluation))
+        return
+    _introduce(evaluation.held.source)
+    say(*wording.scope(evaluation.metrics, evaluation.held))
+    show(tables.every_metric(evaluation.scores))
+    _verdict(wording.evaluation_verdict(evaluation))
+    _caution(cautions.of_evaluation(evaluation))
+    if (decisions := tables.decisions(evaluation.held, evaluation.decisions)) is not None:
+        show(decisions)
+        say(*wording.evaluation_decisions(evaluation))
+    _wrote(written)
+
+
+def show_sweep(sweep: Sweep, written: Sequence[str | None], *, as_json: bool) -> None:
+    from pnn_fast.workflow.reporting import findings, summaries, tables, wording
+
+    if as_json:
+        show_json(summaries.of_sweep(sweep))
         return
     _introduce(sweep.table)
-    say("", f"The best sigma by {sweep.metric.replace('_', ' ')}:")
-    show(wording.peak_table(sweep))
+    say("", f"The best sigma by {wording.TITLES[sweep.metric]}:")
+    show(tables.peaks(sweep))
     say(wording.sweep_method(sweep))
-    _caution(advice)
+    _caution(findings.cautions(sweep.table, sweep.units))
     _wrote(written)
 
 
@@ -106,6 +130,11 @@ def show_scored(summary: Summary, output: str) -> None:
 
 def _introduce(table: Table) -> None:
     say(notices.introduction(table), *(f"  {note}" for note in table.notes))
+
+
+def _verdict(sentences: Sequence[str]) -> None:
+    say(sentences[0], style="bold")
+    say(*sentences[1:])
 
 
 def _caution(sentences: Sequence[str]) -> None:

@@ -9,7 +9,7 @@ import json
 import os
 import signal
 import sys
-import time
+import threading
 import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -31,6 +31,8 @@ STOPPED = 130
 
 _LOG_SECONDS = 3.0
 """How often progress is written where there is no terminal to draw a bar on."""
+
+_REPEAT_AFTER = 5
 
 
 def run(command: Callable[[], None]) -> int:
@@ -112,15 +114,27 @@ def progress() -> Iterator[Progress]:
             task = bar.add_task("Reading", total=1.0)
             yield lambda step, done: bar.update(task, description=step, completed=done)
         return
-    due = time.monotonic() + _LOG_SECONDS
+    latest, finished = "  0% Reading", threading.Event()
 
-    def log(step: str, done: float) -> None:
-        nonlocal due
-        if time.monotonic() >= due:
-            due = time.monotonic() + _LOG_SECONDS
-            say(f"{done:4.0%} {step}", error=True)
+    def note(step: str, done: float) -> None:
+        nonlocal latest
+        latest = f"{done:4.0%} {step}"
 
-    yield log
+    def log() -> None:
+        """On a clock of its own, so that one long step is not a long silence."""
+        said, waited = "", 0
+        while not finished.wait(_LOG_SECONDS):
+            waited += 1
+            if (line := latest) != said or waited >= _REPEAT_AFTER:
+                say(said := line, error=True)
+                waited = 0
+
+    (logger := threading.Thread(target=log, daemon=True)).start()
+    try:
+        yield note
+    finally:
+        finished.set()
+        logger.join()
 
 
 def _console(*, error: bool = False) -> Console:

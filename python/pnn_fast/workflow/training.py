@@ -1,13 +1,14 @@
 """A model for tomorrow's cases, with the evidence for it."""
 
+from copy import copy
 from dataclasses import replace
 
+from pnn_fast.workflow.errors import UserError
 from pnn_fast.workflow.evaluation.comparison import Comparison, compare
-from pnn_fast.workflow.evaluation.decisions import Thresholds, choose_thresholds
 from pnn_fast.workflow.evaluation.plan import SHORT_LISTS, Plan
-from pnn_fast.workflow.evaluation.trials import fitted
 from pnn_fast.workflow.progress import Progress, silent, within
 from pnn_fast.workflow.reading import Table
+from pnn_fast.workflow.reporting.summaries import evidence
 from pnn_fast.workflow.scoring.table_model import TableModel
 
 
@@ -21,7 +22,7 @@ def train(
     """Test a scheme on held-out rows, then fit it to the whole table.
 
     The arguments are those of `compare`. If the plan names several schemes the best is fitted.
-    If it names none: "auto" for classes, "grnn" for numbers, the flagship if `published`.
+    If it names none: the first of the short list, or the flagship if `published`.
 
     Examples
     --------
@@ -43,15 +44,15 @@ def train(
 
 def final_model(comparison: Comparison, name: str | None = None) -> TableModel:
     """A compared scheme (by default the best) fitted to all rows, with the plan's thresholds."""
-    model = fitted(name or comparison.best, comparison.table, comparison.plan)
-    model.thresholds_ = thresholds(comparison, name)
+    if (name := name or comparison.best) not in comparison.schemes:
+        raise UserError(f"{name} cannot be saved. Choose from {', '.join(comparison.schemes)}.")
+    return equipped(comparison.experiment.fitted(name), comparison)
+
+
+def equipped(model: TableModel, comparison: Comparison) -> TableModel:
+    """A fitted model with what its held-out rows gave: cut-offs, thresholds and how it scored."""
+    model, name = copy(model), model.scheme
+    model.cut_offs_ = comparison.trial(name).cut_offs
+    model.thresholds_ = comparison.thresholds(name)
+    model.evidence_ = evidence(comparison, name)
     return model
-
-
-def thresholds(comparison: Comparison, name: str | None = None) -> Thresholds | None:
-    """A scheme's thresholds, chosen on all its held-out rows, if the plan asks for decisions."""
-    plan, proba = comparison.plan, comparison.trial(name).proba
-    good, limit = plan.good_classes(comparison.table), plan.escape_limit
-    if good is None or limit is None or proba is None:
-        return None
-    return choose_thresholds(proba, comparison.held.truth, good, limit)

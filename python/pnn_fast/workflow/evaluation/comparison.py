@@ -1,26 +1,54 @@
-"""Schemes tried on the same held-out rows."""
+"""Schemes tried on the same held-out rows, and ranked."""
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
 
-from pnn_fast.functions.checks import Codes
+import numpy as np
+from numpy.typing import NDArray
+
+from pnn_fast.functions.checks import Codes, Floats
 from pnn_fast.workflow.errors import UserError
-from pnn_fast.workflow.evaluation.decisions import held_out_decisions
-from pnn_fast.workflow.evaluation.holdout import Holdout, hold_out, targets
-from pnn_fast.workflow.evaluation.metrics import (
-    Bootstrap,
-    ClassScorer,
-    Estimate,
-    NumberScorer,
-    Scorer,
-    merit,
-    plain_scores,
+from pnn_fast.workflow.evaluation import suspects
+from pnn_fast.workflow.evaluation.costs import affordable_rows
+from pnn_fast.workflow.evaluation.cut_offs import (
+    METRICS_WITH_CUT_OFFS,
+    choose_cut_offs,
+    with_cut_offs,
 )
+from pnn_fast.workflow.evaluation.decisions import Thresholds, choose_thresholds
+from pnn_fast.workflow.evaluation.holdout import Holdout
+from pnn_fast.workflow.evaluation.intervals import Estimate, Measure, Sampling
+from pnn_fast.workflow.evaluation.metrics import Answers, Metrics, metrics_for
 from pnn_fast.workflow.evaluation.plan import Plan
-from pnn_fast.workflow.evaluation.trials import BASELINE, Trial, baseline, tried
+from pnn_fast.workflow.evaluation.samples import targets
+from pnn_fast.workflow.evaluation.trials import BASELINE, YARDSTICK, Experiment, Trial
+from pnn_fast.workflow.evaluation.units import Units
 from pnn_fast.workflow.progress import Progress, silent, within
 from pnn_fast.workflow.reading import Table
 
-_DECISION_PARTS = 10
+_PARTS = 10
+_MIN_SAMPLE = 200
+_TIED_DIGITS = 3
+"""Figures that are the same as they are shown are tied, and the Brier score decides."""
+
+
+@dataclass(frozen=True)
+class Giveaway:
+    """Inputs that all but give the answer away, and the best scheme's figure without them."""
+
+    columns: tuple[str, ...]
+    without: Estimate
+
+
+@dataclass(frozen=True, kw_only=True)
+class Calibration(Answers):
+    """A scheme's held-out answers for rows of the training table, on which to set thresholds."""
+
+    rows: Codes
+    truth: NDArray[Any]
+    units: Codes
 
 
 @dataclass(frozen=True)
@@ -30,31 +58,65 @@ class Comparison:
     Attributes
     ----------
     trials : dict of str to Trial
-        The best first, and "baseline" (the commonest class, or the mean) last.
+        The schemes, the best first; then "boosting", if it was tried, and "baseline" (the
+        commonest class, or the mean).
     scores : dict of str to dict of str to Estimate
         For each trial, each metric on the held-out rows.
     headline : Estimate
-        What to expect of the best scheme on new rows: its `metric`, corrected for the choice.
+        What to expect of the best scheme on new cases: its `metric`, corrected for the choice.
     ties : list of str
         The other trials that the best did not clearly beat.
+    behind_yardstick : bool
+        Whether boosting clearly beat the best.
     skipped : dict of str to str
         The schemes that could not be fitted to this table, and why.
+    on_repeats : Estimate or None
+        The figure with rows dealt at random, if that is clearly better than the headline.
+    giveaway : Giveaway or None
     """
 
-    table: Table
+    experiment: Experiment
     plan: Plan
-    held: Holdout
-    scorer: Scorer
+    metrics: Metrics
     metric: str
     trials: dict[str, Trial]
     scores: dict[str, dict[str, Estimate]]
     headline: Estimate
     ties: list[str]
+    behind_yardstick: bool
     skipped: dict[str, str]
+    on_repeats: Estimate | None = None
+    giveaway: Giveaway | None = None
+
+    @property
+    def table(self) -> Table:
+        """The table, less any key that was found among its inputs."""
+        return self.experiment.table
+
+    @property
+    def units(self) -> Units:
+        return self.experiment.units
+
+    @property
+    def held(self) -> Holdout:
+        return self.experiment.held
+
+    @property
+    def schemes(self) -> list[str]:
+        """The trials that can be saved, the best first."""
+        return [name for name in self.trials if name not in (YARDSTICK, BASELINE)]
 
     @property
     def best(self) -> str:
-        return next(iter(self.trials))
+        return self.schemes[0]
+
+    @cached_property
+    def gap_codes(self) -> list[suspects.GapCode]:
+        return suspects.gap_codes(self.table)
+
+    @cached_property
+    def slips(self) -> list[suspects.Slip]:
+        return suspects.slips(self.table)
 
     def trial(self, name: str | None = None) -> Trial:
         """A scheme's trial; by default, the best one's."""
@@ -62,17 +124,49 @@ class Comparison:
 
     def training_scores(self, name: str) -> dict[str, float]:
         """A scheme's figures on rows that it was trained on. They flatter."""
-        truth = targets(self.table)[self.held.seen]
-        return plain_scores(self.scorer, truth, self.trials[name].recalled)
+        truth, recalled = (
+            targets(self.table)[self.experiment.seen(name)],
+            self.trials[name].recalled,
+        )
+        metrics = _metrics(self.experiment, self.plan, truth)
+        return {metric: metrics.measure(metric, truth, recalled).value for metric in metrics.names}
+
+    def calibration(self, name: str | None = None) -> Calibration:
+        """Held-out answers for training rows. With a test file, this runs folds of its own."""
+        inner = self.experiment.within_training()
+        trial = self.trial(name)
+        if inner is not self.experiment:
+            trial = _tuned(inner, name or self.best, self.plan)
+        held = inner.held
+        return Calibration(
+            trial.predicted, trial.proba, rows=held.rows, truth=held.truth, units=held.units
+        )
+
+    def thresholds(self, name: str | None = None, rows: Any = slice(None)) -> Thresholds | None:
+        """A scheme's thresholds, from the training rows alone, if the plan asks for decisions."""
+        good, limit = self.plan.good_classes(self.table), self.plan.escape_limit
+        if good is None or limit is None:
+            return None
+        past = self.calibration(name)
+        assert past.proba is not None
+        proba, predicted = past.proba[rows], past.predicted[rows]
+        return choose_thresholds(proba, predicted, past.truth[rows], past.units[rows], good, limit)
 
     def decisions(self, name: str | None = None) -> Codes | None:
-        """Each held-out row's position in `DECISIONS`, if the plan asks for decisions."""
-        good, limit = self.plan.good_classes(self.table), self.plan.escape_limit
-        proba = self.trial(name).proba
-        if good is None or limit is None or proba is None:
+        """Each held-out row's position in `DECISIONS`, by thresholds that were set on others."""
+        if (overall := self.thresholds(name)) is None:
             return None
-        parts = self.held.units % _DECISION_PARTS
-        return held_out_decisions(proba, self.held.truth, good, limit, parts)
+        trial = self.trial(name)
+        proba = np.asarray(trial.proba)
+        if self.experiment.test:
+            return overall.decide(proba, trial.predicted)
+
+        def decide(others: Any, own: Any) -> Codes:
+            return (self.thresholds(name, others) or overall).decide(
+                proba[own], trial.predicted[own]
+            )
+
+        return _part_by_part(self.held.units, decide)
 
 
 def compare(
@@ -84,10 +178,12 @@ def compare(
 ) -> Comparison:
     """Try schemes on the same held-out rows, with all tuning inside the folds.
 
+    Several schemes are also held against scikit-learn's histogram boosting, as a yardstick.
+
     Parameters
     ----------
     table : Table
-        From `read_table`.
+        From `read_table`. Its rows that belong together are kept together.
     plan : Plan, optional
         The schemes, the metric and the decisions.
     test : Table, optional
@@ -106,40 +202,173 @@ def compare(
     """
     plan = plan or Plan()
     plan.check(table)
-    names, held = plan.scheme_names(table), hold_out(table, plan, test)
-    trials, skipped = {}, {}
+    names = plan.scheme_names(table)
+    progress("Finding the rows that belong together", 0.0)
+    experiment, skipped = Experiment.of(table, plan, test), {}
+    if len(names) > 1 and not plan.published:
+        names.append(YARDSTICK)
+        skipped = _ration(experiment, names)
+    names = [name for name in names if name not in skipped]
     for index, name in enumerate(names):
-        told = within(progress, index / len(names), (index + 1) / len(names))
         try:
-            trials[name] = tried(name, table, plan, held, told)
+            experiment.trial(name, within(progress, index / len(names), (index + 1) / len(names)))
         except UserError as error:
             skipped[name] = str(error)
-    if not trials:
-        raise UserError(skipped[names[0]])
-    return _ranked(table, plan, held, {**trials, BASELINE: baseline(table, held)}, skipped)
+    tried = [name for name in names if name not in skipped]
+    if not set(tried) - {YARDSTICK}:
+        raise UserError(next(iter(skipped.values())))
+    return _ranked(experiment, plan, tried, skipped, within(progress, 1, 1))
 
 
 def rescored(comparison: Comparison, plan: Plan) -> Comparison:
-    """The same trials under another metric, positive class or goal. Nothing is fitted."""
-    plan.check(comparison.table)
-    return _ranked(comparison.table, plan, comparison.held, comparison.trials, comparison.skipped)
+    """The same trials under another metric, positive class or goal."""
+    table = comparison.table
+    plan.check(table)
+    names = [name for name in (*plan.scheme_names(table), YARDSTICK) if name in comparison.trials]
+    return _ranked(comparison.experiment, plan, names, comparison.skipped, silent)
+
+
+def narrowed(comparison: Comparison, name: str) -> Comparison:
+    """The comparison as it speaks for one scheme: itself for the best, else that scheme alone."""
+    if name == comparison.best:
+        return comparison
+    return _ranked(comparison.experiment, comparison.plan, [name], {}, silent)
+
+
+def _ration(experiment: Experiment, names: list[str]) -> dict[str, str]:
+    """Limit costly schemes to samples. Returns why those that not even a sample suits are out."""
+    table, skipped = experiment.table, {}
+    for name in names:
+        rows = affordable_rows(name, table)
+        if rows >= len(table.y):
+            continue
+        if rows >= max(_MIN_SAMPLE, 10 * len(table.classes)):
+            experiment.row_limits[name] = rows
+        else:
+            skipped[name] = f"{name} would take too long with so many columns or classes."
+    return skipped
 
 
 def _ranked(
-    table: Table, plan: Plan, held: Holdout, trials: dict[str, Trial], skipped: dict[str, str]
+    experiment: Experiment, plan: Plan, names: list[str], skipped: dict[str, str], told: Progress
 ) -> Comparison:
-    metric, positive = plan.metric_name(table), plan.positive_class(table)
-    scorer = ClassScorer(len(held.classes), positive) if table.classes else NumberScorer()
-    predictions = {name: trial.predicted for name, trial in trials.items()}
-    bootstrap = Bootstrap(scorer, held.truth, predictions, held.units, plan.seed)
-    scores = {name: bootstrap.estimates(name) for name in trials}
-    merits = {name: merit(metric, scores[name][metric].value) for name in trials}
-    candidates = [name for name in plan.scheme_names(table) if name in trials]
-    best, *others = sorted(candidates, key=lambda name: -merits[name])
-    headline = bootstrap.corrected(best, [best, *others], metric)
-    ties = [name for name in others if not bootstrap.beats(best, name, metric)]
-    if min(merit(metric, headline.low), merit(metric, headline.high)) <= merits[BASELINE]:
+    table, held, sampling = experiment.table, experiment.held, experiment.held.sampling
+    metric, metrics = plan.metric_name(table), _metrics(experiment, plan)
+    trials = {name: _tuned(experiment, name, plan, told) for name in (*names, BASELINE)}
+    measures, scores = {}, {}
+    for name, trial in trials.items():
+        every = {each: metrics.measure(each, held.truth, trial) for each in metrics.names}
+        measures[name] = every[metric]
+        scores[name] = {each: sampling.estimate(measure) for each, measure in every.items()}
+
+    def standing(name: str) -> tuple[float, ...]:
+        merit = measures[name].sign * measures[name].value
+        if measures[name].scale != "share":
+            return (-merit,)
+        return -round(merit, _TIED_DIGITS), scores[name]["brier"].value
+
+    best, *others = sorted((name for name in names if name != YARDSTICK), key=standing)
+    ours = measures[best]
+    headline = sampling.picked(ours, [measures[name] for name in others], plan.seed)
+    others += [YARDSTICK] * (YARDSTICK in trials)
+    ties = [name for name in others if not sampling.beats(ours, measures[name])]
+    if not _beats_guessing(sampling, ours, headline, measures[BASELINE]):
         ties.append(BASELINE)
-    trials = {name: trials[name] for name in (best, *others, BASELINE)}
-    scores = {name: scores[name] for name in trials}
-    return Comparison(table, plan, held, scorer, metric, trials, scores, headline, ties, skipped)
+    order = (best, *others, BASELINE)
+    return Comparison(
+        experiment,
+        plan,
+        metrics,
+        metric,
+        {name: trials[name] for name in order},
+        {name: scores[name] for name in order},
+        headline,
+        ties,
+        YARDSTICK in trials and sampling.beats(measures[YARDSTICK], ours),
+        skipped,
+        _on_repeats(experiment, best, plan, ours, told),
+        _giveaway(experiment, best, plan, ours, told),
+    )
+
+
+def _metrics(experiment: Experiment, plan: Plan, truth: NDArray[Any] | None = None) -> Metrics:
+    table, truth = experiment.table, experiment.held.truth if truth is None else truth
+    return metrics_for(truth, list(table.classes.values()), plan.positive_class(table))
+
+
+def _beats_guessing(sampling: Sampling, ours: Measure, headline: Estimate, guess: Measure) -> bool:
+    """A share's interval must clear the baseline. A loss varies more with the rows than with the
+    model, so it is held against the baseline's on the same rows."""
+    if ours.scale == "share":
+        return headline.low > guess.value
+    return sampling.beats(replace(ours, value=headline.value), guess)
+
+
+def _measured(experiment: Experiment, name: str, plan: Plan, told: Progress) -> Measure:
+    metric, trial = plan.metric_name(experiment.table), _tuned(experiment, name, plan, told)
+    return _metrics(experiment, plan).measure(metric, experiment.held.truth, trial)
+
+
+def _tuned(experiment: Experiment, name: str, plan: Plan, told: Progress = silent) -> Trial:
+    """A trial with cut-offs, if the metric calls for them. No row's own answer sets its cut-off."""
+    trial, metric = experiment.trial(name, told), plan.metric_name(experiment.table)
+    if metric not in METRICS_WITH_CUT_OFFS or plan.published or name == BASELINE:
+        return trial
+    inner = experiment.within_training()
+    past, metrics = np.asarray(inner.trial(name, told).proba), _metrics(inner, plan)
+    proba, seen = np.asarray(trial.proba), np.asarray(trial.recalled.proba)
+
+    def chosen(rows: Any) -> Floats:
+        return choose_cut_offs(past[rows], inner.held.truth[rows], metrics, metric)
+
+    cut_offs = chosen(slice(None))
+    padded = np.pad(cut_offs, (0, proba.shape[1] - len(cut_offs)))
+    predicted = with_cut_offs(proba, padded)
+    if inner is experiment:
+        units = experiment.held.units
+        predicted = _part_by_part(units, lambda rest, own: with_cut_offs(proba[own], chosen(rest)))
+    recalled = replace(trial.recalled, predicted=with_cut_offs(seen, padded))
+    return replace(trial, predicted=predicted, recalled=recalled, cut_offs=cut_offs)
+
+
+def _part_by_part(units: Codes, answer: Callable[[Any, Any], Codes]) -> Codes:
+    """`answer(others, own)` for each part of the rows, in their order. No unit is split."""
+    parts, answers = units % _PARTS, np.empty(len(units), np.intp)
+    for own in parts == np.unique(parts)[:, None]:
+        answers[own] = answer(~own, own)
+    return answers
+
+
+def _on_repeats(
+    experiment: Experiment, name: str, plan: Plan, ours: Measure, told: Progress
+) -> Estimate | None:
+    units = experiment.units
+    # A few copies cannot move a figure far enough to be worth more fits.
+    few = units.time is None and units.groups.max() > 0.9 * len(units.groups)
+    if few or experiment.test or not units.related:
+        return None
+    dealt = experiment.on_repeats()
+    try:
+        measure = _measured(dealt, name, plan, lambda _, done: told("Testing on repeats", done))
+    except UserError:
+        return None
+    found = dealt.held.sampling.estimate(measure)
+    clear = min(ours.sign * found.low, ours.sign * found.high) > ours.sign * ours.value
+    return found if clear and (ours.scale == "loss" or found.value > ours.value + 0.02) else None
+
+
+def _giveaway(
+    experiment: Experiment, name: str, plan: Plan, ours: Measure, told: Progress
+) -> Giveaway | None:
+    columns, each_alone = suspects.telling_columns(experiment.table, experiment.units)
+    if not 0 < len(columns) < experiment.table.features.shape[1]:
+        return None
+    sampling = experiment.held.sampling
+    try:
+        rest = _measured(experiment.without(columns), name, plan, told)
+    except UserError:  # The scheme can do nothing with the other columns.
+        rest = _measured(experiment, BASELINE, plan, told)
+    # In an easy table many sets of columns settle the answer, and the rest do as well.
+    if each_alone or (sampling.beats(ours, rest) and rest.shortfall > 2 * ours.shortfall):
+        return Giveaway(columns, sampling.estimate(rest))
+    return None

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pnn_fast.functions.checks import Codes, Floats
+from pnn_fast.workflow.evaluation.intervals import design_effect
 
 DECISIONS = ("pass", "review", "fail")
 PASS, REVIEW, FAIL = range(3)
@@ -14,7 +15,7 @@ PASS, REVIEW, FAIL = range(3)
 
 @dataclass(frozen=True)
 class Thresholds:
-    """A row fails if its likeliest class is a bad one, passes if surely good, or is reviewed.
+    """A row fails if it is predicted to be bad, passes if surely good, or is reviewed.
 
     Attributes
     ----------
@@ -27,38 +28,43 @@ class Thresholds:
     good: tuple[int, ...]
     pass_above: float
 
-    def decide(self, proba: Floats) -> Codes:
-        """Each row's position in `DECISIONS`, from probabilities of shape (n_rows, n_classes)."""
-        assurance = _assurance(proba, self.good)
+    def decide(self, proba: Floats, predicted: Codes | None = None) -> Codes:
+        """Each row's position in `DECISIONS`, from probabilities of shape (n_rows, n_classes).
+
+        `predicted` is each row's class, if that is not simply the likeliest.
+        """
+        assurance = _assurance(proba, predicted, self.good)
         return np.select([assurance > self.pass_above, assurance == 0], [PASS, FAIL], REVIEW)
 
 
 def choose_thresholds(
-    proba: Floats, truth: Codes, good: tuple[int, ...], max_escape: float
+    proba: Floats,
+    predicted: Codes,
+    truth: Codes,
+    units: Codes,
+    good: tuple[int, ...],
+    max_escape: float,
 ) -> Thresholds:
     """The lowest threshold at which a new bad row passes with a chance of at most `max_escape`.
 
     A new bad row is as likely to take any rank among n held-out ones, so it beats the k-th
-    highest with a chance of k / (n + 1). With too few rows for k = 1, the highest is used.
+    highest with a chance of k / (n + 1). Related rows count as the fewer independent ones that
+    they are worth. With too few rows for k = 1, the highest is used.
     """
-    bad = np.sort(_assurance(proba[~np.isin(truth, good)], good))
-    rank = max(1, floor(round(max_escape * (len(bad) + 1), 9)))
-    return Thresholds(good, float(bad[-rank]) if len(bad) else 1.0)
+    bad = ~np.isin(truth, good)
+    if not bad.any():
+        return Thresholds(good, 1.0)
+    assurance = _assurance(proba[bad], predicted[bad], good)
+    ordered = np.sort(assurance)
+    worth = design_effect(ordered.searchsorted(assurance).astype(float), units[bad])
+    above = floor(round(max_escape * (len(ordered) + worth) - worth, 9))
+    return Thresholds(good, float(ordered[-1 - np.clip(above, 0, len(ordered) - 1)]))
 
 
-def held_out_decisions(
-    proba: Floats, truth: Codes, good: tuple[int, ...], max_escape: float, parts: Codes
-) -> Codes:
-    """Each part of the rows, decided by a threshold that was chosen on the other parts."""
-    decisions = np.empty(len(truth), np.intp)
-    for part in np.unique(parts):
-        own = parts == part
-        thresholds = choose_thresholds(proba[~own], truth[~own], good, max_escape)
-        decisions[own] = thresholds.decide(proba[own])
-    return decisions
-
-
-def _assurance(proba: Floats, good: tuple[int, ...]) -> NDArray[np.float64]:
-    """The probability of a good class, or zero where the likeliest class is bad."""
+def _assurance(
+    proba: Floats, predicted: Codes | None, good: tuple[int, ...]
+) -> NDArray[np.float64]:
+    """The probability of a good class, or zero where the predicted class is bad."""
     total = np.minimum(proba[:, list(good)].sum(axis=1, dtype=np.float64), 1.0)
-    return np.where(np.isin(proba.argmax(axis=1), good), total, 0.0)
+    predicted = proba.argmax(axis=1) if predicted is None else predicted
+    return np.where(np.isin(predicted, good), total, 0.0)

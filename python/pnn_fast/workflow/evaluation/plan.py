@@ -1,19 +1,18 @@
-"""What to compare or train, and the command that asks for it."""
+"""What to compare or train."""
 
-import json
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field, fields
-from difflib import get_close_matches
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import Any
 
+from pnn_fast.columns.spelling import match_spellings
 from pnn_fast.schemes import SCHEMES, find_scheme, make_scheme
-from pnn_fast.workflow import shell
+from pnn_fast.wording import quoted, suggestion
 from pnn_fast.workflow.errors import UserError
-from pnn_fast.workflow.evaluation.metrics import CLASS_METRICS, NUMBER_METRICS
-from pnn_fast.workflow.reading import ReadOptions, Table
+from pnn_fast.workflow.evaluation.metrics import CLASS_METRICS, NUMBER_METRICS, TWO_CLASS_METRICS
+from pnn_fast.workflow.reading import Table
 
 SHORT_LISTS = {
-    "classification": ("auto", "extended-pnn-ito-svm", "pnn", "pnn-classical", "logit", "forest"),
+    "classification": ("auto", "extended-pnn-ito-svm", "pnn", "logit", "forest"),
     "regression": ("grnn", "ito-sgtm", "ridge", "forest-regression"),
 }
 """What `compare` tries by default. `train` takes the first."""
@@ -35,9 +34,10 @@ class Plan:
     published : bool
         The papers' settings, and one 80/20 split in place of cross-validation.
     metric : str, optional
-        What "best" means. By default, balanced accuracy or R².
+        What "best" means: by default "auc" or "r2". With "balanced_accuracy" or "f1", each scheme
+        gets cut-offs that suit it.
     positive : str, optional
-        The class whose precision, recall and F1 are shown, in place of macro averages.
+        The class whose sensitivity, precision, recall and F1 are shown.
     min_recall : float, optional
         The share of `positive` rows that must be stopped, by "fail" or "review".
     pass_class, max_escape : str and float, optional
@@ -85,7 +85,11 @@ class Plan:
 
     def scheme_names(self, table: Table) -> list[str]:
         """The schemes to try on this table, each checked against the task and the parameters."""
-        names = [name for name in dict.fromkeys(self.schemes) if name != "baseline"]
+        names = [
+            name for name in dict.fromkeys(self.schemes) if name not in ("baseline", "boosting")
+        ]
+        if "boosting" in self.schemes and not names:
+            raise UserError("boosting is only a yardstick: it is shown, but cannot be chosen.")
         if "all" in names or not names:
             names = self._listed(table.task, everything=bool(names))
         for name in names:
@@ -101,13 +105,13 @@ class Plan:
         return names
 
     def metric_name(self, table: Table) -> str:
-        known = CLASS_METRICS if table.classes else NUMBER_METRICS
+        known: tuple[str, ...] = CLASS_METRICS if table.classes else NUMBER_METRICS
         if self.metric is None:
-            return "balanced_accuracy" if table.classes else "r2"
+            return known[0]
+        known += TWO_CLASS_METRICS if len(table.classes) == 2 else ()
         if (name := self.metric.lower().replace("-", "_")) not in known:
-            near = get_close_matches(name, known, n=1)
-            hint = f"Did you mean {near[0]}?" if near else f"Choose from {', '.join(known)}."
-            raise UserError(f'There is no metric "{self.metric}" for {table.task}. {hint}')
+            hint = suggestion(name, known, len(known))
+            raise UserError(f"There is no metric {quoted(self.metric)} for this target. {hint}")
         return name
 
     def positive_class(self, table: Table) -> int | None:
@@ -137,27 +141,18 @@ class Plan:
         ]
 
 
+def class_position(label: str, classes: Sequence[Any], target: str) -> int:
+    """Where, among the classes, is the one that a user means by `label`."""
+    if not (names := list(map(str, classes))):
+        raise UserError(
+            f"{quoted(target)} was read as a numeric target, so it has no class {quoted(label)}. "
+            "If its values are classes, give --task classification."
+        )
+    (position,) = match_spellings([label], names)
+    if position < 0:
+        raise UserError(f"There is no class {quoted(label)}. {suggestion(label, names)}")
+    return int(position)
+
+
 def _class_position(table: Table, label: str) -> int:
-    return list(table.classes).index(table.label(label))
-
-
-def command_line(verb: str, file: str, options: ReadOptions, plan: Plan, *more: str) -> str:
-    """The `pnn-fast` command that repeats a run, quoted for this system's shell."""
-    schemes = ["--scheme" if verb == "train" else "--schemes", ",".join(plan.schemes)]
-    file = f"./{file}" if file.startswith("-") else file
-    words = ["pnn-fast", verb, file, *_options(options), *(schemes if plan.schemes else [])]
-    for name, value in plan.params.items():
-        words += ["--set", f"{name}={value if isinstance(value, str) else json.dumps(value)}"]
-    return shell.joined([*words, *_options(plan, skip=("schemes", "params")), *more])
-
-
-def _options(choices: ReadOptions | Plan, skip: tuple[str, ...] = ()) -> Iterator[str]:
-    for choice in fields(choices):
-        value, name = getattr(choices, choice.name), choice.name.replace("_", "-")
-        if choice.name in skip or value == choice.default:
-            continue
-        if isinstance(value, bool):
-            yield f"--{name}" if value else f"--no-{name}"
-        else:
-            for each in value if isinstance(value, tuple) else [value]:
-                yield from shell.option(name, str(each))
+    return class_position(label, list(table.classes), table.target)

@@ -18,6 +18,10 @@ CAPTIONS = {
         "The rows of a class that are found, against false alarms, as the threshold moves. "
         "Guessing follows the dotted line, with an area under the curve (AUC) of 0.5."
     ),
+    "ROC of each scheme": (
+        "The cases that are found, against false alarms, as the threshold moves. With several "
+        "classes, a curve is the mean of each class's against the rest."
+    ),
     "Calibration": (
         "Rows are grouped by their stated probability. Where the bars (95% intervals) cross the "
         "dotted line, the probabilities can be taken as they stand."
@@ -27,15 +31,15 @@ CAPTIONS = {
         "dotted lines."
     ),
     "Permutation importance": (
-        "The loss on held-out rows when one column is shuffled: the mean and range of five "
-        "shuffles, for the leading columns. Columns that carry the same information hide each "
+        "The loss on held-out rows when one column is shuffled, with its 95% interval, "
+        "for the leading columns. Columns that carry the same information hide each "
         "other, and none is shown to be a cause."
     ),
     "Sigma curves": "The plain PNN (for a quantity, the GRNN), with one width for all columns.",
 }
 
 DECISION_RULE = (
-    "A row fails if its likeliest class is a bad one. It passes if the probability that it is good "
+    "A row fails if its predicted class is a bad one. It passes if the probability that it is good "
     "is above a threshold, and otherwise goes to review. Each row above was decided by a threshold "
     "chosen on other rows. In use, a row that is unusual, or lacks a value that all past cases "
     "had, never passes, so more may go to review."
@@ -49,13 +53,19 @@ def glossary(table: Table) -> str:
     if not table.classes:
         return (
             "R² is the share of the target's variance that is explained. The mean absolute error "
-            "is in the target's unit. The baseline always answers the mean."
+            "and the RMSE, which weighs large errors more, are in the target's unit. The baseline "
+            "always answers the mean."
         )
     return (
-        "Accuracy is the share of rows predicted correctly. Recall is that share within one class, "
-        "and balanced accuracy is the mean recall, so a rare class counts as much as a common one. "
-        "Precision is the share of a class's predictions that were right; F1 is the harmonic mean "
-        "of precision and recall. The baseline always answers the commonest class."
+        "AUC is the chance that a case of a class gets a higher probability of it than a case of "
+        "another: 0.5 is guessing, and 1 is perfect. Accuracy is the share of rows predicted "
+        "correctly. Recall, or sensitivity, is that share within one class, and specificity within "
+        "the other. Balanced accuracy is the mean recall, so a rare class counts as much as a "
+        "common one. Precision, or PPV, is the share of a class's predictions that were right, and "
+        "NPV is that of the other class. F1 is the harmonic mean of precision and recall, and "
+        "average precision is the mean precision over all thresholds. The Brier score and the log "
+        "loss are errors of the probabilities, so lower is better. The baseline always answers the "
+        "commonest class."
     )
 
 

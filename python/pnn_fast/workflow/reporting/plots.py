@@ -1,6 +1,7 @@
 """Plots, as matplotlib figures that pyplot knows nothing of: threads and servers may make them.
 
-Those that take a `name` show that scheme, and by default the best.
+Those that take a `name` show that scheme, and by default the best. Most also take the result of
+`evaluate` in place of a comparison.
 """
 
 from collections.abc import Iterable
@@ -15,10 +16,12 @@ from sklearn.metrics import auc, roc_curve
 from pnn_fast.functions.checks import Floats
 from pnn_fast.functions.sweep_display import SigmaSweepDisplay
 from pnn_fast.workflow.evaluation.comparison import Comparison
-from pnn_fast.workflow.evaluation.metrics import TITLES, share_of
+from pnn_fast.workflow.evaluation.later_cases import Evaluation
+from pnn_fast.workflow.evaluation.metrics import Answers, ClassMetrics
+from pnn_fast.workflow.evaluation.reliability import bands
 from pnn_fast.workflow.evaluation.sweeping import Sweep
-from pnn_fast.workflow.evaluation.trials import BASELINE
-from pnn_fast.workflow.reporting.wording import heading
+from pnn_fast.workflow.evaluation.trials import BASELINE, YARDSTICK
+from pnn_fast.workflow.reporting.wording import DECIMALS, IN_TARGET_UNITS, TITLES, heading
 
 _INK, _PALE, _GREY = "#1f5fa8", "#8fb3dc", "#7a7f87"
 _SQUARE = (4.6, 4.3)
@@ -26,6 +29,24 @@ _MAX_NAMED_CLASSES = 40
 _MAX_CURVES = 7
 _MAX_BARS = 20
 _MAX_POINTS = 2000
+_SHARES = np.linspace(0, 1, 501)
+
+Result = Comparison | Evaluation
+
+
+def of_comparison(comparison: Comparison, name: str | None = None) -> dict[str, Figure]:
+    """Every plot of the held-out rows, by a name for its file."""
+    figures = {"schemes": scores_plot(comparison)}
+    if not comparison.table.classes:
+        return figures | {"predictions": prediction_plot(comparison, name)}
+    figures |= {
+        "roc": schemes_roc_plot(comparison),
+        "confusion": confusion_plot(comparison, name),
+        "calibration": calibration_plot(comparison, name),
+    }
+    if _focus(comparison) is None:
+        figures["roc-by-class"] = roc_plot(comparison, name)
+    return figures
 
 
 def scores_plot(comparison: Comparison) -> Figure:
@@ -42,17 +63,17 @@ def scores_plot(comparison: Comparison) -> Figure:
     ax.text(baseline, 1.01, BASELINE, color=_GREY, ha="center", transform=ax.get_xaxis_transform())
     ax.set_yticks(range(len(names)), names)
     ax.set(xlabel=f"{heading(metric)}, with its 95% interval", ylim=(len(names) - 0.4, -0.6))
-    if comparison.table.classes:
+    if metric not in DECIMALS + IN_TARGET_UNITS:
         ax.xaxis.set_major_formatter(PercentFormatter(1))
     return figure
 
 
-def confusion_plot(comparison: Comparison, name: str | None = None) -> Figure:
+def confusion_plot(comparison: Result, name: str | None = None) -> Figure:
     """Held-out rows by true and predicted class, shaded by their share of the true class."""
     labels = _labels(comparison.held.classes)
     n = len(labels)
     counts = np.zeros((n, n), int)
-    np.add.at(counts, (comparison.held.truth, comparison.trial(name).predicted), 1)
+    np.add.at(counts, (comparison.held.truth, _answers(comparison, name).predicted), 1)
     shares = counts / np.maximum(counts.sum(axis=1, keepdims=True), 1)
     longest = max(map(len, labels))
     side = min(2.6 + 0.3 * n, 8.5) + 0.06 * longest
@@ -75,7 +96,7 @@ def confusion_plot(comparison: Comparison, name: str | None = None) -> Figure:
     return figure
 
 
-def roc_plot(comparison: Comparison, name: str | None = None) -> Figure:
+def roc_plot(comparison: Result, name: str | None = None) -> Figure:
     """Each class against the rest. Of many classes, the hardest are named and the others grey."""
     held, proba = comparison.held, _proba(comparison, name)
     labels, focus = _labels(held.classes), _focus(comparison)
@@ -97,37 +118,61 @@ def roc_plot(comparison: Comparison, name: str | None = None) -> Figure:
     return figure
 
 
-def calibration_plot(comparison: Comparison, name: str | None = None) -> Figure:
-    """Stated probabilities against how often they came true, with 95% intervals."""
-    held, proba, focus = comparison.held, _proba(comparison, name), _focus(comparison)
-    if focus is None:
-        stated, happened = proba.max(axis=1), proba.argmax(axis=1) == held.truth
-        figure, ax = _unit_square("Probability of the predicted class", "Share that were right")
-    else:
-        stated, happened = proba[:, focus], held.truth == focus
-        label = _labels(held.classes)[focus]
-        figure, ax = _unit_square(f"Probability of {label}", f"Share that were {label}")
-    n_bins = 10 if len(stated) >= 500 else 5
-    bins = np.minimum(stated * n_bins, n_bins - 1).astype(int)
-    for own in bins == np.unique(bins)[:, None]:
-        share, mean = share_of(happened[own], held.units[own]), stated[own].mean()
-        ax.vlines(mean, share.low, share.high, _PALE, linewidth=2)
-        ax.plot(mean, share.value, "o", color=_INK)
+def schemes_roc_plot(comparison: Comparison) -> Figure:
+    """Every scheme's ROC curve; of several classes, the mean of each one's against the rest."""
+    held, metrics = comparison.held, comparison.metrics
+    assert isinstance(metrics, ClassMetrics)
+    figure, ax = _unit_square("False alarms (1 - specificity)", "Cases found (sensitivity)")
+    codes = [metrics.focus] if metrics.two_classes else metrics.tested
+    names = list(comparison.trials)[:-1]
+    for rank, name in enumerate(names):
+        proba, curves = _proba(comparison, name), []
+        for code in codes:
+            if 0 < (own := held.truth == code).sum() < len(own):
+                curves.append(np.interp(_SHARES, *roc_curve(own, proba[:, code])[:2]))
+        if curves:
+            named = rank < _MAX_CURVES or name == YARDSTICK
+            ax.plot(
+                np.r_[0, _SHARES],
+                np.r_[0, np.mean(curves, axis=0)],
+                "--" if name == YARDSTICK else "-",
+                color="black" if name == YARDSTICK else None if named else "0.8",
+                linewidth=2 if rank == 0 else 1,
+                zorder=3 if rank == 0 else 2 if named else 1,
+                label=f"{name} (AUC {comparison.scores[name]['auc'].value:.3f})" if named else None,
+            )
+    if len(ax.lines) > 1:
+        ax.legend(loc="lower right", fontsize=8)
     return figure
 
 
-def prediction_plot(comparison: Comparison, name: str | None = None) -> Figure:
+def calibration_plot(comparison: Result, name: str | None = None) -> Figure:
+    """Stated probabilities against how often they came true, with 95% intervals."""
+    held, proba, focus = comparison.held, _proba(comparison, name), _focus(comparison)
+    if focus is None:
+        figure, ax = _unit_square("Probability of the predicted class", "Share that were right")
+    else:
+        label = _labels(held.classes)[focus]
+        figure, ax = _unit_square(f"Probability of {label}", f"Share that were {label}")
+    for stated, happened, _ in bands(held, proba, focus):
+        ax.vlines(stated, happened.low, happened.high, _PALE, linewidth=2)
+        ax.plot(stated, happened.value, "o", color=_INK)
+    return figure
+
+
+def prediction_plot(comparison: Result, name: str | None = None) -> Figure:
     """For a numeric target: held-out predictions against the truth, and their errors."""
-    truth, predicted = comparison.held.truth, comparison.trial(name).predicted
+    truth, predicted = comparison.held.truth, _answers(comparison, name).predicted
     shown = np.random.default_rng(0).permutation(len(truth))[:_MAX_POINTS]
     truth, predicted = truth[shown], predicted[shown]
     figure, (left, right) = _panels(2)
     left.scatter(predicted, truth, 12, _INK, alpha=0.45, linewidths=0)
     left.axline((truth.mean(), truth.mean()), slope=1, color=_GREY, linestyle=":")
-    left.set(xlabel="Predicted", ylabel="True")
+    (target,) = _labels([comparison.held.source.target], 36)
+    left.set(xlabel=f"Predicted {target}", ylabel=f"True {target}")
     right.scatter(predicted, truth - predicted, 12, _INK, alpha=0.45, linewidths=0)
     right.axhline(0, color=_GREY, linestyle=":")
-    right.set(xlabel="Predicted", ylabel="True minus predicted")
+    right.set(xlabel=f"Predicted {target}", ylabel="True minus predicted")
     return figure
 
 
@@ -139,9 +184,9 @@ def importance_plot(losses: pd.DataFrame, metric: str) -> Figure:
     ax.hlines(range(len(top)), top["low"], top["high"], _INK)
     ax.axvline(0, color=_GREY, linewidth=0.8)
     ax.set_yticks(range(len(top)), _labels(top.index, 36))
-    change = "Rise" if metric == "mae" else "Fall"
+    change = "Rise" if metric in (*IN_TARGET_UNITS, "brier", "log_loss") else "Fall"
     ax.set(xlabel=f"{change} in {TITLES[metric]} when shuffled", ylim=(len(top) - 0.4, -0.6))
-    if metric not in ("r2", "mae"):
+    if metric not in DECIMALS + IN_TARGET_UNITS:
         ax.xaxis.set_major_formatter(lambda value, _: f"{100 * value:g} pt")
     return figure
 
@@ -198,15 +243,16 @@ def _labels(values: Iterable[object], width: int = 24) -> list[str]:
     return [text.replace("$", r"\$") for text in short]
 
 
-def _proba(comparison: Comparison, name: str | None) -> Floats:
-    if (proba := comparison.trial(name).proba) is None:
+def _answers(result: Result, name: str | None) -> Answers:
+    return result.answers if isinstance(result, Evaluation) else result.trial(name)
+
+
+def _proba(result: Result, name: str | None) -> Floats:
+    if (proba := _answers(result, name).proba) is None:
         raise ValueError("Only a scheme for classes has probabilities to plot.")
     return proba
 
 
-def _focus(comparison: Comparison) -> int | None:
+def _focus(result: Result) -> int | None:
     """The class to plot alone: the positive one, or the rarer of two."""
-    table = comparison.table
-    if (positive := comparison.plan.positive_class(table)) is not None:
-        return positive
-    return int(np.argmin(list(table.classes.values()))) if len(table.classes) == 2 else None
+    return result.metrics.focus if isinstance(result.metrics, ClassMetrics) else None

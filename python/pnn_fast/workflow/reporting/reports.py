@@ -2,14 +2,13 @@
 
 import base64
 import hashlib
-import io
 from collections.abc import Sequence
+from dataclasses import replace
 from datetime import datetime
 from pathlib import Path
 from typing import Any
 
 import jinja2
-import matplotlib
 import numpy as np
 import pandas as pd
 import sklearn
@@ -19,14 +18,19 @@ from pnn_fast import __version__
 from pnn_fast.schemes import list_schemes
 from pnn_fast.workflow.evaluation.comparison import Comparison
 from pnn_fast.workflow.evaluation.importances import MAX_COLUMNS, importance
-from pnn_fast.workflow.evaluation.metrics import TITLES
+from pnn_fast.workflow.evaluation.later_cases import Evaluation
 from pnn_fast.workflow.evaluation.sweeping import Sweep, sweep
+from pnn_fast.workflow.evaluation.trials import YARDSTICK
 from pnn_fast.workflow.progress import Progress, silent, within
 from pnn_fast.workflow.reading import Source, Table, Upload
-from pnn_fast.workflow.reporting import notices, plots, wording
+from pnn_fast.workflow.reporting import cautions, findings, notices, plots, tables, wording
+from pnn_fast.workflow.reporting.exports import drawn
+from pnn_fast.workflow.reporting.wording import TITLES
 from pnn_fast.workflow.scoring.table_model import TableModel
 
 _SOFTWARE = f"pnn-fast {__version__}, scikit-learn {sklearn.__version__}, NumPy {np.__version__}"
+_WITH_SIGMA = ("pnn", "pnn-classical", "grnn")
+_YARDSTICK = "scikit-learn's histogram boosting at its defaults, for comparison only"
 
 
 def report(
@@ -54,10 +58,11 @@ def report(
     progress : callable, optional
     """
     name = name or (model.scheme if model else comparison.best)
-    held, table = comparison.held, comparison.table
+    table, test, curves = comparison.table, comparison.experiment.test, None
     losses = importance(comparison, name, within(progress, 0, 0.6))
-    test = None if held.source is table else held.source
-    curves = sweep(table, comparison.plan, test=test, progress=within(progress, 0.6, 0.8))
+    if name in _WITH_SIGMA:
+        plan = replace(comparison.plan, metric=None)
+        curves = sweep(table, plan, test=test, progress=within(progress, 0.6, 0.8))
     progress("Drawing the report", 0.8)
     return _page(
         "comparison.html",
@@ -70,7 +75,7 @@ def report(
         test=test,
         losses=losses,
         sweep=curves,
-        descriptions=list_schemes(),
+        descriptions=list_schemes() | {YARDSTICK: _YARDSTICK},
         max_columns=MAX_COLUMNS,
     )
 
@@ -79,6 +84,11 @@ def sweep_report(curves: Sweep, command: str, *, files: Sequence[Source] = ()) -
     """The HTML report of `sweep`. The other arguments are those of `report`."""
     metrics = [metric for metric in TITLES if metric in curves.curves]
     return _page("sweep.html", curves.table, command, files, sweep=curves, metrics=metrics)
+
+
+def evaluation_report(evaluation: Evaluation, command: str, *, files: Sequence[Source] = ()) -> str:
+    """The HTML report of `evaluate`. The other arguments are those of `report`."""
+    return _page("evaluation.html", evaluation.held.source, command, files, evaluation=evaluation)
 
 
 def templates() -> jinja2.Environment:
@@ -91,7 +101,8 @@ def templates() -> jinja2.Environment:
         lstrip_blocks=True,
     )
     environment.filters["image"] = _image
-    environment.globals.update(notices=notices, plots=plots, wording=wording, titles=TITLES)
+    for module in (cautions, findings, notices, plots, tables, wording):
+        environment.globals[module.__name__.rpartition(".")[2]] = module
     return environment
 
 
@@ -112,11 +123,7 @@ def _page(template: str, table: Table, command: str, files: Sequence[Source], **
 
 
 def _image(figure: Figure) -> str:
-    drawing = io.BytesIO()
-    # Text stays text, so that the browser's fonts can draw any script.
-    with matplotlib.rc_context({"svg.fonttype": "none"}):
-        figure.savefig(drawing, format="svg", metadata={"Date": None})
-    return f"data:image/svg+xml;base64,{base64.b64encode(drawing.getvalue()).decode()}"
+    return f"data:image/svg+xml;base64,{base64.b64encode(drawn(figure, 'svg')).decode()}"
 
 
 def _digest(file: Source) -> tuple[str, str]:

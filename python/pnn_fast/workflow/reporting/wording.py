@@ -1,212 +1,204 @@
-"""Results as sentences and tables of plain text, the same in the terminal, report and app."""
+"""Results as sentences of plain text, the same in the terminal, the report and the app."""
 
-from dataclasses import asdict
 from math import ceil
-from typing import Any
 
 import numpy as np
-import pandas as pd
-from pandas.util import hash_pandas_object
+from numpy.typing import NDArray
 
-from pnn_fast.columns.spelling import fold
+from pnn_fast.functions.checks import Codes, Floats
 from pnn_fast.wording import counted, listed, quoted
 from pnn_fast.workflow.evaluation.comparison import Comparison
-from pnn_fast.workflow.evaluation.decisions import DECISIONS, FAIL, PASS, REVIEW
-from pnn_fast.workflow.evaluation.metrics import TITLES, Estimate, formatted, share_of
+from pnn_fast.workflow.evaluation.cut_offs import METRICS_WITH_CUT_OFFS
+from pnn_fast.workflow.evaluation.decisions import FAIL, PASS, REVIEW
+from pnn_fast.workflow.evaluation.holdout import Holdout
+from pnn_fast.workflow.evaluation.intervals import Estimate, share_of
+from pnn_fast.workflow.evaluation.later_cases import Evaluation
+from pnn_fast.workflow.evaluation.metrics import Answers, ClassMetrics, Metrics
+from pnn_fast.workflow.evaluation.reliability import miscalibration
 from pnn_fast.workflow.evaluation.sweeping import Sweep
-from pnn_fast.workflow.evaluation.trials import BASELINE
-from pnn_fast.workflow.reading import Table
+from pnn_fast.workflow.evaluation.trials import BASELINE, YARDSTICK
+from pnn_fast.workflow.reporting.findings import bond_phrase, kept_together, time_source
 
-RULES = {"uniform": "pnn-classical", "empirical": "pnn"}
-
-_FEW = 10
+TITLES = {
+    "auc": "AUC",
+    "accuracy": "accuracy",
+    "balanced_accuracy": "balanced accuracy",
+    "precision": "precision",
+    "recall": "recall",
+    "f1": "F1",
+    "average_precision": "average precision",
+    "brier": "Brier score",
+    "log_loss": "log loss",
+    "sensitivity": "sensitivity",
+    "specificity": "specificity",
+    "ppv": "PPV",
+    "npv": "NPV",
+    "r2": "R²",
+    "mae": "mean absolute error",
+    "rmse": "RMSE",
+}
+IN_TARGET_UNITS = ("mae", "rmse")
+DECIMALS = ("auc", "average_precision", "brier", "log_loss", "r2")
 
 
 def heading(metric: str) -> str:
     return TITLES[metric][0].upper() + TITLES[metric][1:]
 
 
+def formatted(metric: str, value: float) -> str:
+    if metric in IN_TARGET_UNITS:
+        return np.format_float_positional(value, 3, fractional=False, trim="-")
+    return f"{value:z.3f}" if metric in DECIMALS else f"{value:.1%}"
+
+
 def interval(metric: str, estimate: Estimate) -> str:
     return f"{formatted(metric, estimate.low)} to {formatted(metric, estimate.high)}"
 
 
+def about(metric: str, estimate: Estimate) -> str:
+    spread = f"95% interval {interval(metric, estimate)}"
+    return f"{TITLES[metric]} of about {formatted(metric, estimate.value)} ({spread})"
+
+
 def verdict(comparison: Comparison) -> str:
-    """One sentence on what to use, and how far to trust it."""
-    metric, headline, best = comparison.metric, comparison.headline, comparison.best
-    answer = comparison.trials[BASELINE].predicted[0]
-    classes = comparison.held.classes
-    baseline = f"always answering {quoted(str(classes[answer])) if classes else 'the mean'}"
-    outlook = (
-        f"on new cases expect {TITLES[metric]} of about {formatted(metric, headline.value)} "
-        f"(95% interval {interval(metric, headline)}), against "
-        f"{formatted(metric, comparison.scores[BASELINE][metric].value)}"
-    )
+    """What to use, how far to trust it, and what the figure means."""
+    return " ".join(verdict_sentences(comparison))
+
+
+def verdict_sentences(comparison: Comparison) -> list[str]:
+    """The verdict in parts: first the recommendation, then what bears on it."""
+    metric, sentences = comparison.metric, [_recommendation(comparison), _plainly(comparison)]
+    sentences += kept_together(comparison.units, tested=not comparison.experiment.test)
+    if comparison.on_repeats:
+        sentences.append(
+            f"Dealing the rows at random gives {formatted(metric, comparison.on_repeats.value)}, "
+            "but that holds only for repeats of cases that the model already knows."
+        )
+    if comparison.behind_yardstick:
+        theirs = formatted(metric, comparison.scores[YARDSTICK][metric].value)
+        sentences.append(
+            f"scikit-learn's histogram boosting is clearly ahead on this table, with {theirs}."
+        )
     if BASELINE not in comparison.ties:
-        return f"Use {best}: {outlook} for {baseline}."
-    if len(comparison.trials) == 2:
-        return f"Do not rely on {best}, which is not clearly better than {baseline}: {outlook}."
-    return f"No scheme is clearly better than {baseline}: with the best, {best}, {outlook}."
+        held, trial = comparison.held, comparison.trial()
+        tuned = metric in METRICS_WITH_CUT_OFFS or comparison.plan.escape_limit is not None
+        sentences += _weaknesses(held, trial, comparison.metrics, advise=not tuned)
+    return sentences
+
+
+def protocol(comparison: Comparison) -> str:
+    """Which rows were tested, and which were kept together."""
+    units, parts = comparison.units, [comparison.held.protocol]
+    if not comparison.experiment.test:
+        parts += [f"in order of time, by {time_source(units)}"] * (units.time is not None)
+        parts += [f"{bond_phrase(bond)} kept together" for bond in units.bonds]
+    return ", ".join(parts)
 
 
 def method(comparison: Comparison) -> str:
     """How the figures were made."""
     sentences = [f"Method: {comparison.held.protocol}."]
-    if comparison.table.classes:
-        positive = comparison.plan.positive
-        scope = "means over the classes" if positive is None else f"for {quoted(positive)}"
-        sentences.append(f"Precision, recall and F1 are {scope}.")
-    if (n_schemes := len(comparison.trials) - 1) > 1:
+    sentences += scope(comparison.metrics, comparison.held)
+    if comparison.trial().cut_offs is not None:
+        sentences.append(f"Cut-offs between classes were tuned for {TITLES[comparison.metric]}.")
+    sentences += [
+        f"To save time, {name} was trained on a sample of {rows:,} rows."
+        for name, rows in comparison.experiment.row_limits.items()
+        if name in comparison.trials
+    ]
+    if (n_schemes := len(comparison.schemes)) > 1:
         sentences.append(f"The expected figure allows for having picked the best of {n_schemes}.")
     return " ".join(sentences)
 
 
-def cautions(comparison: Comparison) -> list[str]:
-    """Reasons to trust the figures less, which belong beside them."""
-    table, held = comparison.table, comparison.held
-    found = [key.advice for key in table.keys]
-    if rare := [str(label) for label, count in table.classes.items() if count < _FEW]:
-        found.append(f"Classes with under {_FEW} rows have rough figures: {listed(rare)}.")
-    if held.source.groups is not None and len(set(held.source.groups[held.rows])) < _FEW:
-        found.append(f"With under {_FEW} groups held out, the intervals may be too narrow.")
-    if unseen := [str(label) for label in held.classes[len(table.classes) :]]:
-        found.append(f"Only {held.source.name} has {listed(unseen)}: those rows count as errors.")
-    if held.source is not table:
-        found += _overlap(table, held.source)
-    return found + [f"Skipped: {reason}" for reason in comparison.skipped.values()]
-
-
-def score_table(comparison: Comparison, *, intervals: bool = False) -> pd.DataFrame:
-    """Each scheme's held-out figures, the best first. An interval is a cell's second line."""
-    rows, standings = [], {comparison.best: "best"}
-    standings |= {name: "unbeaten" if name == BASELINE else "ties" for name in comparison.ties}
-    for name, scores in comparison.scores.items():
-        row = {"Scheme": name}
-        for metric, estimate in scores.items():
-            bare = formatted(metric, estimate.value)
-            row[heading(metric)] = (
-                _cell(metric, estimate) if intervals and name != BASELINE else bare
-            )
-        rows.append({**row, "Standing": standings.get(name, "")})
-    table = pd.DataFrame(rows)
-    return table.drop(columns="Standing") if len(table) == 2 else table
-
-
-def training_table(comparison: Comparison) -> pd.DataFrame:
-    """Each scheme's figures on rows that it was trained on."""
-    return pd.DataFrame(
-        {"Scheme": name, **_figures(comparison.training_scores(name))} for name in comparison.trials
-    )
-
-
-def class_table(comparison: Comparison, name: str | None = None) -> pd.DataFrame:
-    """Each class's recall and precision on the held-out rows."""
-    held, predicted = comparison.held, comparison.trial(name).predicted
-    right = predicted == held.truth
-
-    def share(rows: np.ndarray) -> str:
-        return _cell("recall", share_of(right[rows], held.units[rows])) if rows.any() else "no rows"
-
-    return pd.DataFrame(
-        {
-            "Class": str(label),
-            "Rows": f"{(held.truth == code).sum():,}",
-            "Recall": share(held.truth == code),
-            "Precision": share(predicted == code),
-        }
-        for code, label in enumerate(held.classes)
-    )
-
-
-def decision_table(comparison: Comparison, name: str | None = None) -> pd.DataFrame | None:
-    """How many held-out rows of each class got each decision, if the plan asks for decisions."""
-    if (decisions := comparison.decisions(name)) is None:
-        return None
-    counts = np.zeros((len(comparison.held.classes), len(DECISIONS)), int)
-    np.add.at(counts, (comparison.held.truth, decisions), 1)
-    table = pd.DataFrame(counts, columns=[decision.title() for decision in DECISIONS])
-    table.insert(0, "True class", [str(label) for label in comparison.held.classes])
-    return table
+def scope(metrics: Metrics, held: Holdout) -> list[str]:
+    """Which class the metrics speak of."""
+    if not isinstance(metrics, ClassMetrics):
+        return []
+    sought = "" if metrics.focus is None else quoted(str(held.classes[metrics.focus]))
+    if metrics.positive is not None:
+        both = "Sensitivity, precision" if metrics.two_classes else "Precision"
+        return [f"{both}, recall and F1 are for {sought}."]
+    sentences = ["Precision, recall and F1 are means over the classes."]
+    return sentences + [f"Sensitivity is for {sought}."] * metrics.two_classes
 
 
 def decision_costs(comparison: Comparison, name: str | None = None) -> list[str]:
     """What the decisions achieve and cost on held-out rows. Empty if none were asked for."""
     plan, decisions = comparison.plan, comparison.decisions(name)
-    if decisions is None or (limit := plan.escape_limit) is None:
+    good = plan.good_classes(comparison.table)
+    if decisions is None or good is None or (limit := plan.escape_limit) is None:
         return []
-    bad = ~np.isin(comparison.held.truth, plan.good_classes(comparison.table) or ())
-
-    def share(rows: np.ndarray, *outcomes: int) -> str:
-        if not len(flags := np.isin(decisions[rows], outcomes)):
-            return "0 of 0"
-        found = share_of(flags, comparison.held.units[rows])
-        spread = f"95% interval {interval('recall', found)}"
-        return f"{flags.sum():,} of {len(flags):,} ({found.value:.1%}; {spread})"
-
     if plan.pass_class is None:
         kind = quoted(str(plan.positive))
         goal = f"fail or review at least {100 * (1 - limit):g}% of the rows that are {kind}"
-        outcome = f"Stopped: {share(bad, FAIL, REVIEW)}."
     else:
         kind = f"not {quoted(plan.pass_class)}"
         goal = f"pass at most {100 * limit:g}% of the rows that are {kind}"
-        outcome = f"Escaped: {share(bad, PASS)}."
-    sentences = [
-        f"Goal: {goal}.",
-        outcome,
-        f"Cost: {np.mean(decisions == REVIEW):.1%} of all rows go to review.",
-        f"Good rows that do not pass: {share(~bad, FAIL, REVIEW)}.",
-    ]
-    if round(limit * (bad.sum() + 1), 9) < 1:
+    outcomes = decision_outcomes(comparison.held, decisions, good, stops=plan.pass_class is None)
+    sentences, past = [f"Goal: {goal}.", *outcomes], comparison.calibration(name)
+    bad = ~np.isin(past.truth, good)
+    n_bad = int(bad.sum()) if comparison.units.time is not None else len(set(past.units[bad]))
+    if round(limit * (n_bad + 1), 9) < 1:
         needed = f"; the goal needs {ceil(round(1 / limit, 9)) - 1:,}" if limit else ""
         sentences.append(
-            f"The goal is not assured. With {counted(int(bad.sum()), 'held-out row')} that are "
-            f"{kind}, even the strictest threshold may let 1 in {bad.sum() + 1:,} pass{needed}."
+            f"The goal is not assured. With {counted(n_bad, 'held-out case')} that are {kind}, "
+            f"even the strictest threshold may let 1 in {n_bad + 1:,} pass{needed}."
         )
     return sentences
 
 
-def summary(comparison: Comparison) -> dict[str, Any]:
-    """The comparison as plain values, for JSON."""
-    table, decisions = comparison.table, decision_table(comparison)
-    schemes = [
-        {
-            "name": name,
-            **{metric: estimate.value for metric, estimate in scores.items()},
-            "fit_seconds": comparison.trials[name].fit_seconds,
-            "ties_with_best": name == comparison.best or name in comparison.ties,
-            "intervals": {metric: [each.low, each.high] for metric, each in scores.items()},
-            "training": comparison.training_scores(name),
-        }
-        for name, scores in comparison.scores.items()
+def decision_outcomes(
+    held: Holdout, decisions: Codes, good: tuple[int, ...], *, stops: bool = False
+) -> list[str]:
+    """How many bad rows escaped, or were stopped, and what that cost."""
+    bad = ~np.isin(held.truth, good)
+
+    def share(rows: NDArray[np.bool_], *outcomes: int) -> str:
+        if not len(flags := np.isin(decisions[rows], outcomes)):
+            return "0 of 0"
+        found = share_of(flags, held.units[rows])
+        spread = f"95% interval {interval('recall', found)}"
+        return f"{flags.sum():,} of {len(flags):,} ({found.value:.1%}; {spread})"
+
+    return [
+        f"Stopped: {share(bad, FAIL, REVIEW)}." if stops else f"Escaped: {share(bad, PASS)}.",
+        f"Cost: {np.mean(decisions == REVIEW):.1%} of all rows go to review.",
+        f"Good rows that do not pass: {share(~bad, FAIL, REVIEW)}.",
     ]
-    return {
-        "best": comparison.best,
-        "metric": comparison.metric,
-        "headline": asdict(comparison.headline),
-        "verdict": verdict(comparison),
-        "cautions": cautions(comparison),
-        "schemes": schemes,
-        "skipped": comparison.skipped,
-        "decisions": None if decisions is None else decisions.set_index("True class").T.to_dict(),
-        "decision_costs": decision_costs(comparison),
-        "protocol": comparison.held.protocol,
-        "rows": len(table.y),
-        "target": table.target,
-        "task": table.task,
-        "notes": table.notes,
-    }
 
 
-def peak_table(sweep: Sweep) -> pd.DataFrame:
-    """The best sigma of each curve, with its figures."""
-    return pd.DataFrame(
-        {
-            "Scheme": RULES.get(peak.get("priors", ""), "grnn"),
-            "Sigma": f"{peak['sigma']:g}",
-            **_figures({metric: peak[metric] for metric in TITLES if metric in peak}),
-        }
-        for peak in sweep.peaks.to_dict("records")
-    )
+def evaluation_verdict(evaluation: Evaluation) -> list[str]:
+    """How a saved model did on a later file, beside what its training promised."""
+    held, scores, evidence = evaluation.held, evaluation.scores, evaluation.model.evidence_ or {}
+    metric = evidence.get("metric") or next(iter(scores))
+    sentences = [
+        f"On the {counted(len(held.rows), 'row')} of {held.source.name}, the model has "
+        f"{about(metric, scores[metric])}."
+    ]
+    if "headline" in evidence:
+        promised = Estimate(**evidence["headline"])
+        sentences.append(f"When it was trained, it was expected to have {about(metric, promised)}.")
+    if held.classes:
+        common = np.bincount(held.truth).argmax()
+        label, share = str(held.classes[common]), float(np.mean(held.truth == common))
+        sentences.append(_right_answers(scores["accuracy"].value, label, share))
+    else:
+        guess = float(abs(held.truth - held.truth.mean()).mean())
+        sentences.append(_usual_error(held.source.target, scores["mae"].value, guess))
+    if evaluation.coverage:
+        sentences.append(
+            f"{evaluation.coverage.value:.0%} of the outcomes lie between low and high, where "
+            f"{evaluation.promised_coverage:.0%} should."
+        )
+    return sentences + _weaknesses(held, evaluation.answers, evaluation.metrics, advise=False)
+
+
+def evaluation_decisions(evaluation: Evaluation) -> list[str]:
+    thresholds, decisions = evaluation.model.thresholds_, evaluation.decisions
+    if thresholds is None or decisions is None:
+        return []
+    return decision_outcomes(evaluation.held, decisions, thresholds.good)
 
 
 def sweep_method(sweep: Sweep) -> str:
@@ -217,29 +209,72 @@ def sweep_method(sweep: Sweep) -> str:
             f"Always answering the commonest class gives accuracy {sweep.curves['baseline'][0]:.1%}"
             f" and balanced accuracy {1 / len(classes):.1%}."
         )
-    return (
-        f"Method: columns scaled to run from 0 to 1; {sweep.protocol}. {baseline} The best sigma "
-        "is picked on the rows that score it, so its figures flatter."
+    return " ".join(
+        [
+            f"Method: columns scaled to run from 0 to 1; {sweep.protocol}.",
+            *kept_together(sweep.units, tested=False),
+            baseline,
+            "The best sigma is picked on the rows that score it, so its figures flatter.",
+        ]
     )
 
 
-def _figures(scores: dict[str, float]) -> dict[str, str]:
-    return {heading(metric): formatted(metric, value) for metric, value in scores.items()}
+def _recommendation(comparison: Comparison) -> str:
+    metric, best = comparison.metric, comparison.best
+    guessing = "guessing" if comparison.table.classes else "guessing the average"
+    outlook = (
+        f"on new cases expect {about(metric, comparison.headline)}, against "
+        f"{formatted(metric, comparison.scores[BASELINE][metric].value)}"
+    )
+    if BASELINE not in comparison.ties:
+        return f"Use {best}: {outlook} for {guessing}."
+    if len(comparison.schemes) == 1:
+        return f"Do not rely on {best}, which is not clearly better than {guessing}: {outlook}."
+    return f"No scheme is clearly better than {guessing}: with the best, {best}, {outlook}."
 
 
-def _cell(metric: str, estimate: Estimate) -> str:
-    return f"{formatted(metric, estimate.value)}\n{interval(metric, estimate)}"
+def _plainly(comparison: Comparison) -> str:
+    metric = "accuracy" if comparison.table.classes else "mae"
+    ours, guess = (comparison.scores[name][metric].value for name in (comparison.best, BASELINE))
+    ours = comparison.headline.value if metric == comparison.metric else ours
+    if not comparison.table.classes:
+        return _usual_error(comparison.table.target, ours, guess)
+    label = comparison.held.classes[comparison.trials[BASELINE].predicted[0]]
+    return _right_answers(ours, str(label), guess)
 
 
-def _overlap(table: Table, test: Table) -> list[str]:
-    """A caution, if the test rows are not all new."""
-    if table.groups is not None and test.groups is not None:
-        what = "group is"
-        known, tested = (list(map(fold, groups)) for groups in (table.groups, test.groups))
-    else:
-        what = "values are"
-        known, tested = (hash_pandas_object(each.features, index=False) for each in (table, test))
-    if not (shared := int(pd.Index(tested).isin(known).sum())):
+def _right_answers(share: float, commonest: str, guess: float) -> str:
+    return (
+        f"It is right in {share:.1%} of cases, and always answering {quoted(commonest)} is right "
+        f"in {guess:.1%}."
+    )
+
+
+def _usual_error(target: str, error: float, guess: float) -> str:
+    return (
+        f"Expect {quoted(target)} to be off by about {formatted('mae', error)}; guessing the "
+        f"average is off by {formatted('mae', guess)}."
+    )
+
+
+def _weaknesses(held: Holdout, answers: Answers, metrics: Metrics, *, advise: bool) -> list[str]:
+    """A rare class that is mostly missed, and probabilities that are off."""
+    if not isinstance(metrics, ClassMetrics) or answers.proba is None:
         return []
-    rows = counted(shared, "row")
-    return [f"The figures may flatter: {test.name} has {rows} whose {what} also in {table.name}."]
+    sentences, sizes = [], np.bincount(held.truth, minlength=len(held.classes)).clip(1)
+    found: Floats = np.bincount(held.truth, answers.predicted == held.truth, len(sizes)) / sizes
+    missed = [
+        code for code in metrics.tested if found[code] < 0.5 and sizes[code] < sizes.max() / 2
+    ]
+    if missed:
+        share = float(np.average(found[missed], weights=sizes[missed]))
+        labels = listed([str(held.classes[code]) for code in missed])
+        advice = ": to find more, choose --metric balanced_accuracy" if advise else ""
+        sentences.append(f"It misses most cases of {labels}, and finds only {share:.0%}{advice}.")
+    if off := miscalibration(held, answers.proba, metrics.focus):
+        what = "its answer" if metrics.focus is None else quoted(str(held.classes[metrics.focus]))
+        sentences.append(
+            f"Its probabilities are off: where it gives {what} about {off.stated:.0%}, that comes "
+            f"true in {off.happened.value:.0%} of cases."
+        )
+    return sentences

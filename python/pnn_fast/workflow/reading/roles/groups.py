@@ -8,7 +8,6 @@ import numpy as np
 
 from pnn_fast.columns.spelling import LABEL_GAPS, fold
 from pnn_fast.wording import quoted
-from pnn_fast.workflow import shell
 from pnn_fast.workflow.errors import UserError
 from pnn_fast.workflow.reading.roles.column import FileColumn
 from pnn_fast.workflow.reading.roles.signs import names_a_key
@@ -26,19 +25,8 @@ class Key:
     codes: np.ndarray = field(repr=False, compare=False)  # each row's group, or -1 for a gap
 
     @property
-    def finding(self) -> str:
-        return (
-            f"{quoted(self.column)} seems to put the rows in {self.n_groups:,} groups, such as "
-            "patients or batches. If so, scores may be too high"
-        )
-
-    @property
     def advice(self) -> str:
-        shown = shell.joined([self.column]) if self.column.isprintable() else "COLUMN"
-        option = f"--group {shown}"
-        if self.pattern:
-            option += f" --group-pattern {shell.joined([self.pattern])}"
-        return f"{self.finding} until you pass {option}."
+        return f"{quoted(self.column)} seems to put the rows in {self.n_groups:,} groups."
 
 
 def read_groups(column: FileColumn, pattern: str | None) -> np.ndarray:
@@ -80,7 +68,6 @@ def find_keys(
     ids: Iterable[FileColumn], features: Iterable[FileColumn], y: np.ndarray
 ) -> list[Key]:
     """The columns that look like groups. `y` holds each row's label or value."""
-    _, labels = np.unique(y.reshape(len(y), -1)[:, 0], return_inverse=True)
     keys = []
     for column in ids:
         texts, codes = column.words()
@@ -95,10 +82,6 @@ def find_keys(
             texts, codes = column.words()
             if len(texts) > 2 and _repeats(codes):
                 keys.append(Key(column.name, None, len(texts), codes))
-        elif not column.is_numeric:
-            texts, codes = column.words()
-            if len(texts) >= max(10, 3 * (labels.max() + 1)) and _fixes_label(codes, labels):
-                keys.append(Key(column.name, None, len(texts), codes))
     return keys
 
 
@@ -106,9 +89,3 @@ def _repeats(codes: np.ndarray) -> bool:
     """Whether enough rows share a value with another row to matter."""
     counts = np.bincount(codes[codes >= 0])
     return len(counts) > 1 and 20 * counts[counts > 1].sum() >= len(codes)
-
-
-def _fixes_label(codes: np.ndarray, labels: np.ndarray) -> bool:
-    """Whether rows that share a value always share a label, as one patient's would."""
-    pairs = np.unique(np.column_stack([codes, labels])[codes >= 0], axis=0)
-    return len(pairs) == codes.max() + 1

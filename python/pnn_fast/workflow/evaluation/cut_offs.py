@@ -1,0 +1,45 @@
+"""Where one class gives way to another, for metrics that the likeliest class does not maximise.
+
+Cut-offs are one weight for each class, and the prediction is the class whose weighted probability
+is highest. The probabilities themselves are left true.
+"""
+
+import numpy as np
+from scipy.ndimage import gaussian_filter1d
+
+from pnn_fast.functions.checks import Codes, Floats
+from pnn_fast.workflow.evaluation.metrics import Answers, ClassMetrics, Metrics
+
+METRICS_WITH_CUT_OFFS = ("balanced_accuracy", "f1")
+
+_TILTS = np.linspace(-0.5, 2, 26)
+_SMOOTHING = 2.0
+"""In steps of the tilt. A score on few rows is jagged, and its highest spike is luck."""
+
+
+def choose_cut_offs(proba: Floats, truth: Codes, metrics: Metrics, metric: str) -> Floats:
+    """The weights with the best `metric` on these held-out rows, shape (n_classes,).
+
+    They are sought along one line, from no weights to those that make all classes equally
+    common, and beyond: one number can be tuned on few rows, where one for each class could not.
+    """
+    assert isinstance(metrics, ClassMetrics)
+    counts = np.bincount(truth, minlength=proba.shape[1]).clip(1)
+    tested = np.isin(np.arange(len(counts)), metrics.tested)
+    direction = np.where(tested, np.log(counts.max() / counts), 0.0)
+    if metrics.focus is not None and (metric == "f1" or len(metrics.tested) == 2):
+        # Even between classes of one size, the best cut-off for one of them is not a half.
+        direction[metrics.focus] = max(direction[metrics.focus], direction.max() / 2, 1.0)
+    candidates = np.exp(_TILTS[:, None] * direction)
+    scores = [
+        metrics.measure(metric, truth, Answers(with_cut_offs(proba, weights))).value
+        for weights in candidates
+    ]
+    smooth = gaussian_filter1d(scores, _SMOOTHING, mode="nearest")
+    best = np.flatnonzero(smooth >= smooth.max() - 1e-9)
+    return candidates[best[len(best) // 2]]
+
+
+def with_cut_offs(proba: Floats, cut_offs: Floats | None) -> Codes:
+    """Each row's predicted class."""
+    return (proba if cut_offs is None else proba * cut_offs).argmax(axis=1)
