@@ -43,24 +43,16 @@ def columns_of(X: Any) -> list[Cells]:
 
 def as_array(frame: Any, only_numbers: bool) -> Any:
     """The frame as one array where that is quicker to read than its columns, or else as it is."""
+    few = len(frame) <= _FEW_CELLS
     if is_pandas_dataframe(frame):
-        if len(frame) <= _FEW_CELLS:
-            array = frame.to_numpy(None if only_numbers else object)
-        elif only_numbers and all(
-            isinstance(kind, np.dtype) and kind.kind in "iuf" for kind in set(frame.dtypes)
-        ):
-            array = frame.to_numpy()
-        else:
+        if not (few or (only_numbers and all(map(_is_real, set(frame.dtypes))))):
             return frame
+        array = frame.to_numpy(None if only_numbers else object)
         return array.astype(np.float64) if array.dtype == np.float32 else array
-    if len(frame) > _FEW_CELLS:
+    if not few:
         return frame
-    array = np.empty(frame.shape, object)
-    for column, cells in zip(
-        array.T, _wrapped(frame).to_dict(as_series=False).values(), strict=True
-    ):
-        column[:] = np.fromiter(cells, object, len(cells))
-    return array
+    columns = _wrapped(frame).to_dict(as_series=False).values()
+    return np.column_stack([np.fromiter(cells, object, len(cells)) for cells in columns])
 
 
 def cells_of(column: Any) -> Cells:
@@ -98,12 +90,12 @@ def numbers_of(cells: Cells, form: Form = "plain", notation: Notation = USUAL) -
         boxed = cells.dtype in (nw.Boolean, nw.Decimal)
         array = (cells.cast(nw.Float64) if boxed else cells).to_numpy()
         values = _array_numbers(array, form, notation)
-    if not notation.na:
-        return values
-    infinities = [value for value in (np.inf, -np.inf) if np.isnan(notation.number(str(value)))]
-    # Among texts infinity marks a bad cell, and the word has been read as a gap already.
-    gaps = notation.gap_codes + ([] if is_text(cells) or is_categorical(cells) else infinities)
+    gaps = notation.gap_codes
     return np.where(np.isin(values, gaps), np.nan, values) if gaps else values
+
+
+def _is_real(dtype: object) -> bool:
+    return isinstance(dtype, np.dtype) and dtype.kind in "iuf"
 
 
 def _wrapped(X: Any) -> Any:
@@ -111,6 +103,8 @@ def _wrapped(X: Any) -> Any:
 
 
 def _array_numbers(array: NDArray[Any], form: Form, notation: Notation) -> Floats:
+    if array.dtype.kind == "f" and notation.na and np.isinf(array).any():
+        array = array.astype(object)  # "inf" may be among the words for a gap.
     if array.dtype.kind in "biuf":
         return array.astype(np.float64, copy=False)
     if array.dtype.kind in "Mm":
@@ -156,9 +150,7 @@ def _factorized(cells: Cells) -> tuple[list[Any], Codes]:
     if isinstance(cells, np.ndarray):
         if cells.dtype.kind not in "OT":
             values, codes = np.unique(cells, return_inverse=True)
-            return values.astype(
-                "M8[us]" if values.dtype.kind == "M" else values.dtype
-            ).tolist(), codes
+            return list(values), codes
         index: dict[str, int] = {}
         places = [index.setdefault(spelled(cell), len(index)) for cell in cells.tolist()]
         return list(index), np.array(places, np.intp)
@@ -176,7 +168,8 @@ def _factorized(cells: Cells) -> tuple[list[Any], Codes]:
     elif is_text(cells) or is_categorical(cells):
         text = cells.cast(nw.String).fill_null("")
         names = text.unique().to_list()
-        return names, text.replace_strict(
-            names, range(len(names)), return_dtype=nw.Int64
-        ).to_numpy()
+        places = text.replace_strict(names, range(len(names)), return_dtype=nw.Int64)
+        return names, places.to_numpy()
+    elif cells.dtype.is_integer() and not cells.null_count():
+        return _factorized(cells.to_numpy())
     return _factorized(np.fromiter(cells.to_list(), object, len(cells)))

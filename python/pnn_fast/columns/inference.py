@@ -16,6 +16,9 @@ from pnn_fast.functions.checks import Codes, Floats
 _FEW = 10
 """Text with no more distinct values than this is never an ID, and in a frame never a quantity."""
 _FEW_BANDS = 5
+_ID_DIGITS = 9
+_ROWS_PER_CODE = 10
+"""With so many rows to each value, even a quantity can be learned as categories."""
 _PADDED = re.compile(r"0\d+")
 _SAMPLE = 1000
 
@@ -85,22 +88,16 @@ class Survey:
             return False
         if self.is_varied or self.form != "plain":
             return n_words <= 3 * n_numbers or len(self._distinct(self.is_word)) <= 3
-        has_bands = not self.typed_form and any(
-            text.startswith(BOUND_SIGNS) for text in self._texts[0]
-        )
         if len(self.distinct_numbers) <= _FEW_BANDS:
+            texts = () if self.typed_form else self._texts[0]
+            has_bands = any(text.startswith(BOUND_SIGNS) for text in texts)
             return not has_bands and n_words <= min(2, n_numbers // 3)
         return n_words <= max(2, n_numbers // 20)
 
     @cached_property
     def is_padded(self) -> bool:
         """Whether it is codes such as 01, whose zeros no quantity would have."""
-        if (
-            self.typed_form
-            or not len(self.numbers)
-            or not self.is_whole
-            or self.distinct_numbers[0] < 0
-        ):
+        if self.typed_form or not len(self.numbers) or not self.is_whole:
             return False
         # Padding shows on the smallest number, so the other cells need not be spelled out.
         smallest = self._distinct(self.values == self.distinct_numbers[0])
@@ -146,13 +143,9 @@ def infer_spec(name: str, cells: Cells) -> ColumnSpec:
         kind: Kind = "ignored" if np.isnan(survey.values).all() else "number"
         return ColumnSpec(name, kind, (), survey.form)
     texts, codes = survey.words()
-    n_present = np.count_nonzero(codes >= 0)
-    if (
-        len(texts) > _FEW
-        and not is_categorical(cells)
-        and survey.is_numeric
-        and not survey.is_padded
-    ):
+    n_present = int(np.count_nonzero(codes >= 0))
+    may_be_numbers = len(texts) > _FEW and not is_categorical(cells)
+    if may_be_numbers and survey.is_numeric and not _are_codes(survey, texts, n_present):
         kind = "number-or-word" if survey.is_word.any() else "number"
         return ColumnSpec(name, kind, (), survey.form)
     # A declared category is believed, unless no two rows share one.
@@ -167,6 +160,13 @@ def declared_spec(name: str, cells: Cells, form: Form | None) -> ColumnSpec:
     if form:
         return ColumnSpec(name, form=form)
     return ColumnSpec(name, "category", tuple(sorted(Survey(cells).words()[0])))
+
+
+def _are_codes(survey: Survey, texts: list[str], n_rows: int) -> bool:
+    """Whether digits were kept as text for a reason: they are padded, long, or often repeated."""
+    are_long = min(map(len, texts)) >= _ID_DIGITS
+    repeat = n_rows >= _ROWS_PER_CODE * len(texts)
+    return survey.is_padded or ((are_long or repeat) and all(map(str.isdecimal, texts)))
 
 
 def _form(cells: Cells) -> Form | None:

@@ -1,11 +1,12 @@
 """Numbers, dates and durations as people and programs write them, one cell at a time."""
 
 import re
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, date, datetime, time, timedelta
 from functools import cached_property, partial
-from math import inf, isfinite, nan
+from math import inf, isfinite, isinf, nan
 from typing import Any, Literal
 
 import numpy as np
@@ -67,7 +68,8 @@ class Notation:
         86430.0
         """
         if not isinstance(cell, str):
-            return _value_of_object(cell)
+            value = _value_of_object(cell)
+            return nan if isinf(value) and str(cell) in self._gap_words else value
         text = cell.strip()
         if text.lower() in self._gap_words:
             return nan
@@ -146,7 +148,7 @@ def _written_boolean(text: str) -> float:
     return {"true": 1.0, "false": 0.0}.get(text.lower(), BAD)
 
 
-_FORM_READERS = {
+_FORM_READERS: dict[Form, Callable[[str], float]] = {
     "boolean": _written_boolean,
     "duration": _written_duration,
     **{form: partial(_written_date, form) for form in DATE_FORMS},
