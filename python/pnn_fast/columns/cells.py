@@ -9,7 +9,7 @@ from narwhals.dependencies import is_pandas_dataframe
 from numpy.typing import NDArray
 
 from pnn_fast.columns.notation import PLAIN_NUMBER, USUAL, Form, Notation, seconds
-from pnn_fast.columns.spelling import spelled
+from pnn_fast.columns.spelling import COMMON_GAPS, spelled
 from pnn_fast.functions.checks import Codes, Floats
 
 Cells = nw.Series[Any] | NDArray[Any]
@@ -119,18 +119,15 @@ def _distinct_numbers(cells: Cells, form: Form, notation: Notation) -> Floats:
 
 def _text_numbers(text: nw.Series[Any], form: Form, notation: Notation) -> Floats:
     """The library casts the plain numbers, and Python reads each distinct other text once."""
-    if text.implementation.is_pyarrow():
-        text = text.cast(nw.String)  # Arrow cannot search a string view.
+    is_arrow = text.implementation.is_pyarrow()
+    if is_arrow and text.to_native().type == "string_view":
+        text = text.cast(nw.String)  # Arrow cannot search a view.
     dotted = text
     if notation.decimal == ",":
         dotted = text.str.replace_all(".", "_", literal=True)
         dotted = dotted.str.replace_all(",", ".", literal=True)
-    # Arrow's is the one cast that takes only what `Notation.number` does, and "inf" and "nan".
-    if text.implementation.is_pyarrow() and not notation.na:
-        for cleaned in (lambda cells: cells, _without_usual_gaps):
-            with suppress(ValueError):
-                cleaned(dotted[:_TRIAL_CELLS]).cast(nw.Float64)
-                return cleaned(dotted).cast(nw.Float64).to_numpy()
+    if is_arrow and not notation.na and (cast := _cast_by_arrow(dotted, form)) is not None:
+        return cast
     plain = dotted.str.contains(PLAIN_NUMBER).fill_null(False).cast(nw.Boolean)
     values, marks = np.empty(len(text)), plain.to_numpy()
     values[marks] = dotted.filter(plain).cast(nw.Float64).to_numpy()
@@ -143,6 +140,21 @@ def _without_usual_gaps(text: nw.Series[Any]) -> nw.Series[Any]:
     cell = nw.col("cell")
     kept = nw.when(~cell.is_in(["", "NA", "N/A", "?"])).then(cell)
     return text.alias("cell").to_frame().select(cell=kept)["cell"]
+
+
+def _cast_by_arrow(text: nw.Series[Any], form: Form) -> Floats | None:
+    """Arrow's is the one cast that takes only what `Notation.number` does, and "inf" and "nan"."""
+    kind = "timestamp[us]" if form == "date" else "float64"
+    for has_gaps in False, True:
+        filled = ~text.is_in(COMMON_GAPS).to_numpy() if has_gaps else slice(None)
+        cells = text.to_native().filter(filled) if has_gaps else text.to_native()
+        with suppress(ValueError):
+            if len(cells) > _TRIAL_CELLS:
+                cells[:_TRIAL_CELLS].cast(kind)
+            cast, values = cells.cast(kind).to_numpy(), np.full(len(text), np.nan)
+            values[filled] = seconds(cast) if form == "date" else cast
+            return values
+    return None
 
 
 def _factorized(cells: Cells) -> tuple[list[Any], Codes]:

@@ -11,6 +11,8 @@ _SHEET_ERRORS = {"#n/a", "#div/0!", "#value!", "#ref!", "#num!", "#name?", "#nul
 LABEL_GAPS = frozenset({"", "?", "nan", "<na>", *_SHEET_ERRORS})
 TEXT_GAPS = LABEL_GAPS | {"na", "n/a", "n.a.", "null", "\\n"}
 NUMBER_GAPS = TEXT_GAPS | {"none", "missing", "nat", ".", "-", "--", "\N{EN DASH}", "\N{EM DASH}"}
+COMMON_GAPS = ["", "?", "NA", "N/A", "NULL", "null", "None", "#N/A"]
+"""Those that programs write, as they write them, for a library's parser to look for."""
 
 _INVISIBLE = re.compile("[\0\N{ZERO WIDTH SPACE}\N{ZERO WIDTH NO-BREAK SPACE}]")
 _WHOLE_NUMBER = re.compile(r"^(-?\d+)[.,]0{1,2}$")

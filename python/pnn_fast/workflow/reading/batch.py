@@ -2,12 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 
+import narwhals.stable.v2 as nw
 import numpy as np
 import pyarrow as pa
 
-from pnn_fast.columns import ColumnSpec, Notation, code_cells
-from pnn_fast.columns.cells import cells_of
+from pnn_fast.columns import Cells, ColumnSpec, Notation, code_cells
 from pnn_fast.wording import quoted
 from pnn_fast.workflow.reading.layout import Layout
 from pnn_fast.workflow.reading.numbers import OTHER_MARK
@@ -57,12 +58,24 @@ class Batch:
         row = f"{self.layout.file}, row {self.rows[index]}"
         return row if column is None else f"{row}, column {quoted(column)}"
 
+    def column(self, name: str) -> Cells:
+        return self._frame.get_column(name)
+
+    @cached_property
+    def _frame(self) -> nw.DataFrame[pa.Table]:
+        """Wrapped once: for a wide table, wrapping each column takes longer than parsing it."""
+        return nw.from_native(self.cells, eager_only=True)
+
     def notation(self, column: str) -> Notation:
         return Notation(self.layout.decimals[column], self.layout.na)
 
     def codes(self, spec: ColumnSpec) -> np.ndarray:
         """`code_cells` for the column that `spec` names."""
-        return code_cells(cells_of(self.cells[spec.name]), spec, self.notation(spec.name))
+        cells = self.cells[spec.name]
+        is_ready = spec.is_number and pa.types.is_floating(cells.type)
+        return code_cells(
+            cells.to_numpy() if is_ready else self.column(spec.name), spec, self.notation(spec.name)
+        )
 
     def why_bad(self, indices: Sequence[int], spec: ColumnSpec) -> list[str]:
         """Why `codes` found each of these cells bad."""

@@ -10,6 +10,7 @@ from pnn_fast.workflow.reading.formats.dialects import Dialect
 
 # Commas count as spaces. Either kind of quote takes escapes. A comment runs to the end of its line.
 _TOKEN = re.compile(r"""'(?:[^'\\]++|\\.)*+'|"(?:[^"\\]++|\\.)*+"|%.*|[^ \t,%]++""")
+_SIMPLE = re.compile(rb"""(?:(?:[^\s,'"%]++|'[^\n,'"\\]*+')[,\n]|(?<=\n)\n)*+""")  # as Weka writes
 _ESCAPES = {"n": "\n", "r": "\r", "t": "\t"}
 
 
@@ -25,8 +26,9 @@ class Arff(Dialect):
         return np.arange(len(feeds))
 
     def for_arrow(self, data: bytes) -> bytes | None:
-        is_special = any(byte in data for byte in b"\"'%")
-        return None if is_special else super().for_arrow(data.replace(b",", b" "))
+        if not any(byte in data for byte in b"\"'%"):
+            return super().for_arrow(data.replace(b",", b" "))
+        return data.translate(bytes.maketrans(b",'", b' "')) if _SIMPLE.fullmatch(data) else None
 
 
 def _unquoted(token: str) -> str:

@@ -17,6 +17,7 @@ import pyarrow.compute as pc
 import pyarrow.csv
 
 from pnn_fast.columns import ColumnSpec
+from pnn_fast.columns.spelling import COMMON_GAPS
 from pnn_fast.wording import quoted
 from pnn_fast.workflow.errors import UserError
 from pnn_fast.workflow.reading import limits
@@ -30,7 +31,6 @@ from pnn_fast.workflow.reading.layout import Layout, find_layout, name_columns
 from pnn_fast.workflow.reading.layout.sample import Row, Sample
 from pnn_fast.workflow.reading.options import ReadOptions, Schema, Source
 
-_COMMON_GAPS = ["", "?", "NA", "N/A", "NULL", "null", "None", "#N/A"]
 _BLANKS = '\n\t "\N{NO-BREAK SPACE}\N{IDEOGRAPHIC SPACE}'
 
 
@@ -194,7 +194,7 @@ class TextPiece:
                 pyarrow.csv.ConvertOptions(
                     column_types=types,
                     include_columns=columns + padding,
-                    null_values=[*_COMMON_GAPS, *self.layout.na],
+                    null_values=[*COMMON_GAPS, *self.layout.na],
                     decimal_point=mark,
                     check_utf8=False,
                 ),
@@ -210,4 +210,4 @@ def _is_odd(column: pa.ChunkedArray, is_padding: bool) -> bool:
     """Whether padding has a filled cell, or numbers an infinite one, which a message must quote."""
     if is_padding:
         return pc.any(pc.not_equal(pc.utf8_trim_whitespace(column), "")).as_py()
-    return pa.types.is_floating(column.type) and bool(pc.any(pc.is_inf(column)).as_py())
+    return pa.types.is_floating(column.type) and bool(np.isinf(column.to_numpy()).any())

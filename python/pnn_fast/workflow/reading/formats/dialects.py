@@ -37,6 +37,9 @@ class Dialect:
             return np.arange(len(feeds))
         text = np.frombuffer(data, np.uint8, feeds[-1] + 1)
         quotes = np.flatnonzero(text == ord('"'))
+        before = text[quotes - 1].tobytes()
+        if not any(mark in before for mark in f"{self.delimiter}\n\t ".encode()):
+            return np.arange(len(feeds))
         outside = np.append(text[quotes[::2] - 1], text[quotes[1::2] + 1])
         if not outside.tobytes().translate(None, f'{self.delimiter}\n"'.encode()):
             return np.flatnonzero(quotes.searchsorted(feeds) % 2 == 0)  # as programs write quotes

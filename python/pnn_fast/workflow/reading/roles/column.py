@@ -44,11 +44,11 @@ class FileColumn(Survey):
     def __init__(self, batch: Batch, name: str, position: int) -> None:
         self.batch, self.name, self.position = batch, name, position
         self.has_name = name != unnamed(position)
-        self.is_plain = is_plain((cells := batch.cells[name]).type)
+        self.is_plain = is_plain(kind := batch.cells[name].type)
         self.place = f"{batch.layout.file}, column {quoted(name)}"
-        if pa.types.is_boolean(cells.type) or not self.is_plain:  # words, as in any other format
-            cells = pa.chunked_array([self.text])
-        super().__init__(cells_of(cells), batch.notation(name))
+        as_words = pa.types.is_boolean(kind) or not self.is_plain  # as in any other format
+        cells = cells_of(pa.chunked_array([self.text])) if as_words else batch.column(name)
+        super().__init__(cells, batch.notation(name))
 
     @cached_property
     def text(self) -> pa.Array:
