@@ -26,7 +26,7 @@ from pnn_fast.functions.threads import thread_count, thread_share
 from pnn_fast.workflow.errors import UserError
 from pnn_fast.workflow.scoring import files
 from pnn_fast.workflow.scoring.any_estimator import loaded, scorer_of
-from pnn_fast.workflow.scoring.parallel import Job, Results, in_order
+from pnn_fast.workflow.scoring.parallel import Results, Work, in_order
 from pnn_fast.workflow.scoring.scorer import Scorer
 
 __all__ = ["predict", "score_files"]
@@ -137,7 +137,7 @@ class _Cluster:
     scheduler: str | Client | None
     max_cells: int = 20_000_000
 
-    def map(self, job: Job, parts: Iterable[Any]) -> Results:
+    def map(self, job: Work, parts: Iterable[Any]) -> Results:
         name = f"pnn-fast-{uuid.uuid4().hex}"
         with self._client() as client:
             # A plugin reaches every worker once, also one that joins or restarts in mid-run.
@@ -182,7 +182,7 @@ def _local_cluster(workers: int) -> LocalCluster:
 
 
 class _JobHolder(WorkerPlugin):
-    def __init__(self, job: Job) -> None:
+    def __init__(self, job: Work) -> None:
         self.job = job
 
 

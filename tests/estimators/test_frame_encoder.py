@@ -81,6 +81,12 @@ def test_ids_and_free_text_are_ignored_and_not_kept():
         FrameEncoder().fit(table[["id", "note"]])
 
 
+def test_lists_and_records_are_read_as_their_text():
+    cells = {"x": range(40), "list": [[1, 2], [3]] * 20, "record": [{"a": 1}, {"a": 2}] * 20}
+    for container in pd.DataFrame, pl.DataFrame:
+        assert_array_equal(FrameEncoder().fit_transform(container(cells))[:2], [[0] * 3, [1] * 3])
+
+
 def test_a_stray_word_does_not_turn_measurements_into_ids():
     table = pd.DataFrame({"x": [*map(str, np.arange(50) / 4), "lost"]})
     assert_array_equal(FrameEncoder().fit_transform(table)[:, 0], [*np.arange(50) / 4, NAN])

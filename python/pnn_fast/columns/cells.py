@@ -82,7 +82,7 @@ def numbers_of(cells: Cells, form: Form = "plain", notation: Notation = USUAL) -
     """`notation.number` of each cell, in float64. It may be the caller's own array."""
     if isinstance(cells, np.ndarray):
         values = _array_numbers(cells, form, notation)
-    elif is_categorical(cells):
+    elif is_categorical(cells) or cells.dtype.is_nested():
         values = _distinct_numbers(cells, form, notation)
     elif is_text(cells) and len(cells) > _FEW_CELLS:
         values = _text_numbers(cells, form, notation)

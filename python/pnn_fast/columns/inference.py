@@ -171,6 +171,8 @@ def _are_codes(survey: Survey, texts: list[str], n_rows: int) -> bool:
 
 def _form(cells: Cells) -> Form | None:
     if isinstance(cells, nw.Series) and cells.dtype != nw.Object:
+        if cells.dtype.is_nested():
+            return None
         cells = cells.drop_nulls()[:1].to_numpy()
     array = cells.to_numpy() if isinstance(cells, nw.Series) else cells
     if array.dtype.kind != "O":

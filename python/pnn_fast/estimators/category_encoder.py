@@ -63,15 +63,19 @@ class Expansion:
         return outputs.T
 
     def restored(self, rows: Floats) -> Floats:
-        """The codes that gave `rows`. A category is NaN unless it is the only one that fits."""
+        """The codes that gave `rows`. A category that became target means is NaN."""
         coded = np.full((len(rows), len(self.tables)), np.nan)
         for column, table, block in zip(coded.T, self.tables, self._blocks(rows.T), strict=True):
             if table is None:
                 column[:] = block[0]
             elif table.shape[1] and np.isin(table[:-1], (0, 1)).all():
-                named = {np.float32(row).tobytes(): k for k, row in enumerate(table[:-1])}
-                column[:] = [named.get(np.float32(row > 0.5).tobytes()) for row in block.T]
-                column[np.isnan(block[0])] = np.nan
+                # One indicator is on at most, so its number from 1 tells the category.
+                numbers = np.arange(1, len(block) + 1)
+                categories = np.full(len(block) + 1, np.nan)
+                categories[(table[:-1] @ numbers).astype(int)] = np.arange(len(table) - 1)
+                column[:] = np.where(
+                    np.isnan(block[0]), np.nan, categories[numbers @ (block > 0.5)]
+                )
         return coded
 
     def _widths(self) -> list[int]:

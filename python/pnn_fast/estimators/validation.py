@@ -170,8 +170,7 @@ def with_text_labels(estimator: BaseEstimator, X: Any, reset: bool) -> Any:
 
 def _labels(y: Any) -> NDArray[Any]:
     labels = as_labels(y)
-    if labels.ndim == 1 and labels.dtype.kind in "fO" and (gaps := _gaps_among(labels)):
-        raise ValueError(f"It has NaN or no value in row {listed(gaps)}, counting from 0.")
+    _refuse_gaps(labels)
     if labels.ndim == 1 and getattr(getattr(y, "dtype", None), "name", "") == "category":
         return labels  # They are classes, even if they are bands or fractions.
     if labels.ndim == 1 and labels.dtype.kind == "O" and isinstance(next(iter(labels), None), str):
@@ -185,15 +184,19 @@ def _labels(y: Any) -> NDArray[Any]:
     return labels
 
 
-def _gaps_among(labels: NDArray[Any]) -> list[int]:
-    if labels.dtype.kind == "f":
-        return np.flatnonzero(np.isnan(labels)).tolist()
-    cells = enumerate(labels.tolist())
-    return [row for row, cell in cells if not isinstance(cell, str) and not spelled(cell)]
-
-
 def _numbers(y: ArrayLike) -> Floats:
-    return check_array(as_floats(densified(y), "y"), dtype=float, ensure_2d=False, input_name="y")
+    _refuse_gaps(numbers := as_floats(densified(y), "y"))
+    return check_array(numbers, dtype=float, ensure_2d=False, input_name="y")
+
+
+def _refuse_gaps(y: NDArray[Any]) -> None:
+    rows = []
+    if y.dtype.kind == "f" and y.ndim:
+        rows = np.unique(np.isnan(y).nonzero()[0]).tolist()
+    elif y.dtype.kind == "O" and y.ndim == 1:
+        rows = [row for row, cell in enumerate(y) if not (isinstance(cell, str) or spelled(cell))]
+    if rows:
+        raise ValueError(f"It has NaN or no value in row {listed(rows)}, counting from 0.")
 
 
 def _converted(estimator: BaseEstimator, X: Any, reset: bool) -> Floats:

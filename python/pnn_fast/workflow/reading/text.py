@@ -3,7 +3,6 @@
 import json
 import re
 from collections.abc import Sequence
-from typing import TypeAlias
 
 import numpy as np
 import pyarrow as pa
@@ -12,8 +11,6 @@ import pyarrow.compute as pc
 from pnn_fast.columns.spelling import match_spellings
 from pnn_fast.wording import listed, quoted, suggestion
 from pnn_fast.workflow.errors import UserError
-
-Cells: TypeAlias = pa.Array | pa.ChunkedArray
 
 
 def is_text(kind: pa.DataType) -> bool:
@@ -27,7 +24,7 @@ def is_plain(kind: pa.DataType) -> bool:
     return is_text(kind) or types.is_primitive(kind) or types.is_decimal(kind) or kind == pa.null()
 
 
-def to_text(cells: Cells) -> pa.Array:
+def to_text(cells: pa.Array | pa.ChunkedArray) -> pa.Array:
     """Cells of any type as text. Text stays as it is, and a null becomes empty."""
     if not is_plain(cells.type):
         return pa.array(map(_spelled, cells.to_pylist()), pa.string())

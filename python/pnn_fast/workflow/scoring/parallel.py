@@ -13,7 +13,7 @@ import sklearn
 from pnn_fast.estimators.blas import blas_threads
 from pnn_fast.functions.threads import thread_count, thread_share
 
-Job = Callable[[Any], Iterable[Any]]
+Work = Callable[[Any], Iterable[Any]]
 """It gives a part's results one by one, so that it can be dropped between any two."""
 Results = Generator[list[Any], None, None]
 
@@ -26,7 +26,7 @@ class Runner(Protocol):
     max_cells: int
     """The most cells of output that one call of a job should hold."""
 
-    def map(self, job: Job, parts: Iterable[Any]) -> Results:
+    def map(self, job: Work, parts: Iterable[Any]) -> Results:
         """Each part's results, in order, taking parts only a little ahead of the results."""
 
 
@@ -35,7 +35,7 @@ class Threads:
 
     max_cells = 1_500_000
 
-    def map(self, job: Job, parts: Iterable[Any]) -> Results:
+    def map(self, job: Work, parts: Iterable[Any]) -> Results:
         cores, parts = thread_count(None), iter(parts)
         first = list(islice(parts, cores))
         share, settings, stop = cores // max(len(first), 1), sklearn.get_config(), Event()
