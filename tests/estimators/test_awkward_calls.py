@@ -6,7 +6,6 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.base import clone
 from sklearn.exceptions import NotFittedError
-from threadpoolctl import threadpool_info, threadpool_limits
 
 from pnn_fast import (
     AutoClassifier,
@@ -23,7 +22,6 @@ from pnn_fast import (
     pnn_proba,
     sigma_sweep,
 )
-from pnn_fast.estimators.blas import blas_threads
 
 y = np.arange(30) % 3
 X = np.random.default_rng(0).normal(size=(30, 3)) + 3 * np.eye(3)[y]
@@ -241,17 +239,3 @@ def test_a_class_from_a_single_batch_is_still_learned(estimator, rng):
     model = clone(estimator).fit(rows[:150], labels[:150], groups=batches[:150])
     errors = model.predict_proba(rows[150:]) - np.eye(3)[labels[150:]]
     assert np.mean(np.sum(errors**2, axis=1)) < 0.05
-
-
-def test_overlapping_limits_give_blas_its_threads_back():
-    def counts():
-        return {pool["num_threads"] for pool in threadpool_info() if pool["user_api"] == "blas"}
-
-    with threadpool_limits(2, "blas"):
-        first, second = blas_threads(1), blas_threads(1)
-        first.__enter__()
-        second.__enter__()
-        first.__exit__(None, None, None)
-        assert counts() == {1}
-        second.__exit__(None, None, None)
-        assert counts() == {2}

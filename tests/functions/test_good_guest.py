@@ -8,9 +8,11 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from numpy.testing import assert_array_equal
-from threadpoolctl import threadpool_limits
+from threadpoolctl import threadpool_info, threadpool_limits
 
 from pnn_fast import PNNClassifier, PNNSVMClassifier
+from pnn_fast.estimators.blas import blas_threads
+from pnn_fast.functions.memory import cgroup_limits
 from pnn_fast.functions.threads import thread_count
 
 posix = pytest.mark.skipif(os.name != "posix", reason="needs fork and POSIX signals")
@@ -110,3 +112,61 @@ def test_thread_limits_are_respected(monkeypatch):
     monkeypatch.delenv("OMP_NUM_THREADS")
     with threadpool_limits(1):
         assert thread_count(None) == 1
+
+
+def blas_counts():
+    return {pool["num_threads"] for pool in threadpool_info() if pool["user_api"] == "blas"}
+
+
+several_cores = pytest.mark.skipif(max(blas_counts(), default=1) == 1, reason="BLAS has one thread")
+
+
+@several_cores
+def test_a_fit_leaves_threadpoolctl_working_in_other_threads(rng):
+    def limited():
+        with threadpool_limits(1):
+            return blas_counts()
+
+    X = rng.normal(size=(60, 3))
+    PNNSVMClassifier().fit(X, X[:, 0] > 0)
+    with ThreadPoolExecutor(1) as pool:
+        assert pool.submit(limited).result() == {1}
+
+
+@several_cores
+@pytest.mark.parametrize("first", [blas_threads, threadpool_limits], ids=["ours", "the user's"])
+def test_limits_that_overlap_in_two_threads_give_blas_its_threads_back(first):
+    before = blas_counts()
+    with ThreadPoolExecutor(1) as other:
+        second = blas_threads(1)
+        with first(1):
+            other.submit(second.__enter__).result()
+            assert blas_counts() == {1}
+        other.submit(second.__exit__, None, None, None).result()
+    assert blas_counts() == before
+
+
+def test_the_users_limit_on_blas_is_never_raised():
+    with threadpool_limits(1, "blas"), blas_threads(2):
+        assert blas_counts() <= {1}
+
+
+@pytest.mark.parametrize(
+    ("line", "folder", "name", "unlimited"),
+    [
+        ("0::/jobs/7", "", "memory.max", "max"),
+        ("4:memory:/jobs/7", "memory", "memory.limit_in_bytes", 2**63),
+    ],
+)
+def test_the_memory_limit_is_that_of_the_process_own_group(line, folder, name, unlimited, tmp_path):
+    assert not list(cgroup_limits(tmp_path))
+    top = tmp_path / "sys/fs/cgroup" / folder
+    for path, text in {
+        tmp_path / "proc/self/cgroup": f"5:cpu:/elsewhere\n{line}",
+        top / "jobs/7" / name: unlimited,
+        top / "jobs" / name: 5000,
+        top / "jobs/8" / name: 10,
+    }.items():
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(f"{text}\n")
+    assert min(cgroup_limits(tmp_path)) == 5000

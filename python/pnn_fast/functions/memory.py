@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from functools import cache
+from pathlib import Path, PurePosixPath
 
 from pnn_fast._pnn_fast import total_memory
 
@@ -17,7 +18,7 @@ def blocks(n_rows: int, width: int, at_least: int = 1) -> Iterator[slice]:
 
 
 def check_fits(n_bytes: float, job: str, remedy: str) -> None:
-    """Raise a ValueError if `job` needs more than three quarters of the machine's memory."""
+    """Raise a ValueError if `job` needs more than three quarters of the memory on offer."""
     if n_bytes > _ALWAYS_FITS and n_bytes > (limit := _limit()):
         raise ValueError(
             f"{job} needs {n_bytes / 1e9:,.1f} GB, and the limit on this machine is "
@@ -27,4 +28,25 @@ def check_fits(n_bytes: float, job: str, remedy: str) -> None:
 
 @cache
 def _limit() -> float:
-    return 0.75 * total_memory()
+    return 0.75 * min([total_memory(), *cgroup_limits()])
+
+
+def cgroup_limits(root: Path = Path("/")) -> Iterator[int]:
+    """On Linux, the memory limits of this process's control group and of those above it."""
+    for line in _read(root / "proc/self/cgroup").splitlines():
+        _, controllers, group = line.split(":", 2)
+        if controllers and "memory" not in controllers.split(","):
+            continue
+        # Version 2 has one hierarchy, which names no controllers.
+        top = root / "sys/fs/cgroup" / controllers
+        name = "memory.limit_in_bytes" if controllers else "memory.max"
+        own = PurePosixPath(group.lstrip("/"))
+        limits = (_read(top / folder / name) for folder in (own, *own.parents))
+        yield from map(int, filter(str.isdecimal, limits))
+
+
+def _read(path: Path) -> str:
+    try:
+        return path.read_text(errors="surrogateescape").strip()
+    except OSError:
+        return ""

@@ -125,7 +125,7 @@ class NetworkSearchClassifier(ClassifierMixin, BaseEstimator):
         split = rows[~held], codes[~held], rows[ranked], codes[ranked]
         # These products are too small to share among threads.
         with blas_threads(1), warnings.catch_warnings():
-            warnings.simplefilter("ignore", ConvergenceWarning)
+            warnings.filterwarnings("ignore", "", ConvergenceWarning, r"sklearn\.neural_network")
             trials = Parallel(self.n_jobs)(delayed(_trial)(mlp, *split) for mlp in candidates)
         losses, networks, steps = zip(*sorted(trials, key=lambda trial: trial[0]), strict=True)
         self.classes_: NDArray[Any] = classes
