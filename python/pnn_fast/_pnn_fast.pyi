@@ -54,6 +54,9 @@ class PatternSet:
     ) -> Floats:
         """(m, K): the class sums times `factors` (float64, one per class), normalised."""
 
+    def winners(self, queries: Floats, factors: Floats, threads: int) -> Codes:
+        """(m, 1): the `argmax` of `proba`, from rough sums wherever those decide it."""
+
     def log_proba(
         self, queries: Floats, factors: Floats, threads: int, groups: Codes | None = None
     ) -> Floats:
@@ -97,7 +100,7 @@ class PatternSet:
         queries: Floats,
         centre: Floats,
         scale: Floats,
-        clip: float,
+        tails: tuple[float, Codes, Floats, Floats],
         fill: Floats,
         factors: Floats,
         polynomial: Polynomial,
@@ -105,8 +108,8 @@ class PatternSet:
     ) -> tuple[Floats, Floats]:
         """(m, C) and (m,): the polynomial of [z, proba(z)], and `log_total(z)`, in one pass.
 
-        z is (queries - centre) / scale, clipped to +-clip. A gap stays a gap for the kernel, and
-        is `fill` (in z's units) for the polynomial. The vectors are float64.
+        z is (queries - centre) / scale, drawn in by `tails`, the fields of a `Tails`. A gap stays
+        a gap for the kernel, and is `fill` (in z's units) for the polynomial. Floats are float64.
         """
 
 @final

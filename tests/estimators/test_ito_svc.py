@@ -1,6 +1,8 @@
 import pickle
+import time
 import tracemalloc
 from fractions import Fraction
+from threading import Event
 
 import numpy as np
 import pytest
@@ -13,8 +15,11 @@ from sklearn.svm import LinearSVC
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from pnn_fast import ItoSVC
-from pnn_fast.estimators.solver import expansion, one_vs_rest
+from pnn_fast.estimators.ito_svc import train as train_svm
+from pnn_fast.estimators.solver import expansion, one_vs_rest, ridge
+from pnn_fast.estimators.solver.one_vs_rest import OneVsRest
 from pnn_fast.estimators.solver.selection import make_folds
+from pnn_fast.estimators.solver.workers import checkpoint, in_parallel
 from pnn_fast.functions.ito import count_terms
 
 
@@ -184,7 +189,7 @@ def test_auto_c_ends_where_that_c_would(rng):
 def test_held_out_scores_are_those_of_real_refits_without_the_group(rng, shape):
     X, y = blobs(rng, *shape, 3)
     groups = np.arange(len(y)) // 4
-    held_out = ItoSVC(C=1, tol=1e-12)._fit(X, y, None, groups, hold_out=True)
+    held_out = train_svm(ItoSVC(C=1, tol=1e-12), X, y, None, groups, hold_out=True)
     folds = make_folds(X, y, groups, np.random.RandomState(0))
     assert not any(np.isin(groups[test], groups[train]).any() for train, test in folds)
     refits = [
@@ -238,3 +243,50 @@ def test_values_whose_powers_overflow_are_refused(rng):
     X, y = blobs(rng, 10, 2, 2)
     with pytest.raises(ValueError, match="scale the columns"):
         ItoSVC().fit(X * 1e200, y)
+
+
+def test_a_large_system_is_factorised_in_steps_to_the_same_answer(rng, monkeypatch):
+    X, y = blobs(rng, 400, 17, 3)
+    expected = full_coef(ItoSVC(C=0.01, tol=1e-12).fit(X, y))
+    monkeypatch.setattr(ridge, "_STEP_PRODUCTS", 1000)
+    monkeypatch.setattr(ridge, "_LEAST_BLOCK", 50)
+    np.testing.assert_allclose(full_coef(ItoSVC(C=0.01, tol=1e-12).fit(X, y)), expected, atol=1e-9)
+
+
+def test_workers_stop_at_a_checkpoint_once_the_caller_has_left():
+    started, steps = Event(), []
+
+    def job(number):
+        if number == 0:
+            started.wait()
+            raise KeyboardInterrupt
+        started.set()
+        while len(steps) < 10_000:
+            checkpoint()
+            steps.append(time.sleep(0.001))
+
+    with pytest.raises(KeyboardInterrupt):
+        in_parallel(job, 2, workers=2)
+    assert len(steps) < 10_000
+
+
+def test_a_few_of_many_classes_choose_C_whatever_their_names(rng, monkeypatch):
+    X, y = blobs(rng, 240, 3, 12)
+    solved, solve = [], OneVsRest.solve
+    monkeypatch.setattr(
+        OneVsRest, "solve", lambda *given: solved.append(list(given[3][0])) or solve(*given)
+    )
+    ItoSVC().fit(X, y)
+    *searches, final = solved
+    assert (len(searches[0]), len(final)) == (5, 12)
+    solved.clear()
+    ItoSVC().fit(X, 11 - y)
+    assert solved[0] == [11 - svm for svm in searches[0]]
+
+
+def test_every_one_of_many_classes_has_held_out_scores(rng):
+    X, y = blobs(rng, 900, 2, 8)
+    held_out = train_svm(svm := ItoSVC(tol=1e-12), X, y, None, None, hold_out=True)
+    (train, test), *_ = make_folds(X, y, None, np.random.RandomState(0))
+    refit = liblinear(X[train], y[train], C=svm.C_).decision_function(terms(X[test])[:, 1:])
+    np.testing.assert_allclose(held_out.scores[: len(test)], refit, atol=1e-3)

@@ -144,3 +144,39 @@ def test_threads_change_no_bit_and_the_batch_only_rounding(rng, n_queries, sigma
         assert_array_equal(patterns.proba(queries, np.ones(3), threads), alone)
     last = patterns.proba(queries[-1:], np.ones(3), 2)
     assert_allclose(last, alone[-1:], rtol=0, atol=100 * np.finfo(dtype).eps)
+
+
+@few
+@given(ANY_SIZE, st.lists(st.sampled_from([0, 1e-9, 0.3, 1]), min_size=8, max_size=8))
+def test_winners_are_those_of_the_probabilities(simd_level, problem, priors):
+    patterns, queries, n_classes = packed(problem)
+    for factors in (np.ones(n_classes), np.resize(priors, n_classes) + np.eye(n_classes)[-1] / 2):
+        if problem.weights is not None and not problem.weights.all():
+            factors += 1e-3
+        expected = patterns.proba(queries, factors, 2).argmax(axis=1)
+        assert_array_equal(patterns.winners(queries, factors, 2)[:, 0], expected)
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+@pytest.mark.parametrize("kernel", KERNELS)
+@pytest.mark.parametrize(("sigma", "origin"), [(0.02, 0), (0.3, 1e4), (30.0, 0)])
+def test_winners_are_exact_on_either_side_of_a_boundary(rng, kernel, sigma, origin, dtype):
+    # The classes mirror each other in the first column, so the boundary is known.
+    half = rng.normal(size=(1500, 3))
+    X = np.r_[half, half * [-1, 1, 1]] + origin
+    classes = np.repeat([0, 1], len(half))
+    patterns = PatternSet(X, np.full(3, sigma), kernel, classes=classes, n_classes=2)
+    queries = rng.normal(size=(600, 3))
+    queries[:, 0] *= sigma * 10.0 ** rng.uniform(-14, 0, len(queries))
+    queries[::9, 2] = np.nan
+    for rows in ((queries + origin).astype(dtype), (queries[:40] + origin).astype(dtype)):
+        expected = patterns.proba(rows, np.ones(2), 2).argmax(axis=1)
+        assert_array_equal(patterns.winners(rows, np.ones(2), 2)[:, 0], expected)
+
+
+def test_many_distant_patterns_outvote_one_near_one():
+    crowd = np.linspace(2.7, 2.71, 3000)
+    X = np.r_[0, crowd, np.linspace(100, 900, 3000)][:, None]
+    patterns = PatternSet(X, np.ones(1), classes=np.r_[0, [1] * 6000], n_classes=2)
+    winners = patterns.winners(np.array([[-0.5], [0.0]]), np.ones(2), 1)
+    assert winners[:, 0].tolist() == [0, 1]

@@ -62,7 +62,7 @@ def test_changing_the_recipes_constants_changes_no_stored_answer(fitted, tmp_pat
 
     command = [sys.executable, "-m", "tests.model_file.other_recipes", tmp_path]
     found, changed = pickle.loads(subprocess.check_output(command, cwd=Path(__file__).parents[2]))
-    assert any(statement.startswith("CLIP =") for statement in changed)
+    assert any(statement.startswith("_LIMIT =") for statement in changed)
     for name, expected in all_answers(tmp_path).items():
         if "auto" in name or "estimator" in name:  # TODO: its constants are not stored yet.
             continue

@@ -16,7 +16,7 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 
 import pnn_fast.dask
-from pnn_fast import AutoClassifier, PNNClassifier, load_model, save_model
+from pnn_fast import AutoClassifier, PNNClassifier, PNNSVMClassifier, load_model, save_model
 from pnn_fast.cli import main
 from pnn_fast.workflow import ReadOptions, TableModel, read_table, score_files
 
@@ -135,7 +135,7 @@ def test_bands_of_cut_are_categories_and_classes(rng):
     assert_array_equal(AutoClassifier().fit(X, bands).predict(X), bands)
 
 
-@pytest.mark.parametrize("model", [PNNClassifier(), TableModel("svm-rbf")])
+@pytest.mark.parametrize("model", [PNNClassifier(), PNNSVMClassifier(), TableModel("svm-rbf")])
 def test_fractions_marked_as_categories_are_classes(model, rng):
     X = pd.DataFrame({"x": rng.normal(size=N)})
     y = pd.Series(np.where(X["x"] > 0, 0.5, 1.5), dtype="category")

@@ -7,11 +7,12 @@ from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, OneToOneFeatureMixin, TransformerMixin
 from sklearn.utils import Tags
 
-from pnn_fast.estimators.scaling import CLIP, ColumnScaling
+from pnn_fast.estimators.scaling import ColumnScaling
+from pnn_fast.estimators.tails import Tails
 from pnn_fast.estimators.validation import all_or_nothing, finite_query_rows, training_rows
 from pnn_fast.functions.checks import Floats
 
-_CLIPS = {"standard": CLIP, "unclipped": 1e30, "minmax": 1e12}
+_CLIPS = {"unclipped": 1e30, "minmax": 1e12}
 
 
 class ColumnScaler(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
@@ -20,8 +21,8 @@ class ColumnScaler(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
     Parameters
     ----------
     scaling : {"standard", "unclipped", "minmax"}, default="standard"
-        `"standard"` is the scaling of `PNNSVMClassifier`: wild values set no scale, and are
-        clipped. `"unclipped"` is for trees: it clips only to stay within their float32.
+        `"standard"` is the scaling of `PNNSVMClassifier`: outliers set no scale, and far values
+        are drawn in. `"unclipped"` is for trees: it clips only to stay within their float32.
         `"minmax"` is the papers': the training rows span 0 to 1, and only what would overflow a
         later step is clipped.
     keep_gaps : bool, default=False
@@ -35,7 +36,7 @@ class ColumnScaler(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
     @all_or_nothing
     def fit(self, X: ArrayLike, y: object = None) -> Self:
         """Measure the columns of X, of shape (n_samples, n_features)."""
-        if self.scaling not in (known := tuple(_CLIPS)):
+        if self.scaling not in (known := ("standard", *_CLIPS)):
             raise ValueError(f"scaling must be one of {known}, got {self.scaling!r}.")
         rows = training_rows(self, X, gaps=True)
         columns = ColumnScaling.of(rows)
@@ -43,7 +44,11 @@ class ColumnScaler(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
             filled = columns.filled(rows).astype(np.float64)
             span = np.ptp(filled, axis=0)
             columns = ColumnScaling(filled.min(axis=0), np.where(span, span, 1.0), columns.median)
-        self.columns_, self.clip_ = columns, _CLIPS[self.scaling]
+        if self.scaling == "standard":
+            tails = Tails.of(columns.standardised(rows, np.inf))
+        else:
+            tails = Tails.clipped_at(_CLIPS[self.scaling], rows.shape[1])
+        self.columns_, self.tails_ = columns, tails
         return self
 
     def transform(self, X: ArrayLike) -> Floats:
@@ -51,7 +56,7 @@ class ColumnScaler(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         rows = finite_query_rows(self, X, gaps=True)
         if not self.keep_gaps:
             rows = self.columns_.filled(rows)
-        return self.columns_.standardised(rows, self.clip_)
+        return self.tails_.drawn_in(self.columns_.standardised(rows, np.inf))
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

@@ -9,10 +9,19 @@ from sklearn.utils import Tags
 
 from pnn_fast.estimators.calibration import fit_temperature, tempered_proba, top_class
 from pnn_fast.estimators.folds import in_one_group, split_up
-from pnn_fast.estimators.ito_svc import ItoSVC, finite, one_column_for_two
+from pnn_fast.estimators.ito_svc import (
+    ItoSVC,
+    check_task,
+    finite,
+    one_column_for_two,
+    polynomial_of,
+    train,
+)
+from pnn_fast.estimators.kernel.density import log_densities
 from pnn_fast.estimators.kernel.model import group_codes
 from pnn_fast.estimators.kernel.transformer import PNNTransformer
-from pnn_fast.estimators.scaling import CLIP, ColumnScaling
+from pnn_fast.estimators.scaling import ColumnScaling
+from pnn_fast.estimators.tails import Tails
 from pnn_fast.estimators.validation import (
     all_or_nothing,
     check_finite,
@@ -42,9 +51,9 @@ class PNNSVMClassifier(ClassifierMixin, BaseEstimator):
         How training rows get their PNN outputs, as in `PNNTransformer`. With "in-sample", as
         published, a row's outputs give its label away, and the probabilities are too sure.
     scale : bool, default=True
-        Standardise each column without its outliers, and clip at 6. The SVM trains on these
-        over the square root of their number, so that together they weigh as the PNN's outputs do.
-        False takes the columns as they are, as after the published min-max scaling.
+        Standardise each column by its usual values, and draw far ones in, so that a stray 99999
+        does no harm while far values that are common stay distinct. False takes the columns as
+        they are, as after the published min-max scaling.
     kernel : {"gaussian", "exponential", "laplacian"}, default="gaussian"
         The PNN's kernel.
     priors : {"empirical", "uniform"} or array-like of shape (n_classes,), default="empirical"
@@ -143,13 +152,15 @@ class PNNSVMClassifier(ClassifierMixin, BaseEstimator):
         weights = as_weights(sample_weight, len(rows))
         names, classes = encoded(labels, len(rows), "y")
         n_classes = len(names)
+        # Only their own dtype marks labels such as 0.5 and 1.5 as categories.
+        checked = y if getattr(y, "ndim", None) == 1 else labels
         if (codes := group_codes(groups, len(rows))) is not None:
             # Left out whole, such a class would teach the SVM that the PNN never votes for it.
             confined = in_one_group(classes, codes, weights)
             groups = split_up(codes, rows, confined) if confined.any() else groups
         shared: dict[str, Any] = {"n_threads": self.n_threads, "random_state": self.random_state}
         svm = ItoSVC(self.degree, C=self.C, class_weight=self.class_weight, **shared)
-        svm._check_task(int(np.count_nonzero(weights)), rows.shape[1] + n_classes, n_classes)
+        check_task(svm, int(np.count_nonzero(weights)), rows.shape[1] + n_classes, n_classes)
         pnn = PNNTransformer(
             self.sigma,
             passthrough=True,
@@ -160,18 +171,18 @@ class PNNSVMClassifier(ClassifierMixin, BaseEstimator):
             **shared,
         ).set_output(transform="default")
 
-        scaling, clip = _scaling(self.scale, rows, weights)
-        scaled = scaling.standardised(rows, clip)
-        inputs = pnn.fit_transform(scaled, labels, sample_weight=weights, groups=groups)
+        scaling, tails = _scaling(self.scale, rows, weights)
+        scaled = tails.drawn_in(scaling.standardised(rows, np.inf))
+        inputs = pnn.fit_transform(scaled, checked, sample_weight=weights, groups=groups)
         gains = np.ones(inputs.shape[1])
         if self.scale:
             # At full length, the products of many columns would drown the PNN's few outputs.
             gains[:-n_classes] /= np.sqrt(max(np.isfinite(scaling.scale).sum(), 1))
-        inputs *= gains
-        held_out = svm._fit(inputs, labels, weights, groups, hold_out=True, n_given=rows.shape[1])
-        svm._absorb(gains)
+        held_out = train(
+            svm, inputs, checked, weights, groups, hold_out=True, n_given=rows.shape[1], gains=gains
+        )
 
-        self.scaling_, self.clip_, self.pnn_, self.svm_ = scaling, clip, pnn, svm
+        self.scaling_, self.tails_, self.pnn_, self.svm_ = scaling, tails, pnn, svm
         self.classes_, self.sigma_, self.C_ = svm.classes_, pnn.sigma_, svm.C_
         self.temperature_ = fit_temperature(*held_out)
         return self
@@ -197,7 +208,7 @@ class PNNSVMClassifier(ClassifierMixin, BaseEstimator):
         """`predict_proba` and `score_samples`, for the price of one."""
         rows = query_rows(self, X)
         scores, log_totals = self._scores_and_log_totals(rows)
-        return tempered_proba(scores, self.temperature_), self.pnn_._log_density(rows, log_totals)
+        return tempered_proba(scores, self.temperature_), log_densities(self.pnn_, rows, log_totals)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -206,18 +217,18 @@ class PNNSVMClassifier(ClassifierMixin, BaseEstimator):
         return tags
 
     def _scores_and_log_totals(self, rows: Floats) -> tuple[Floats, Floats]:
-        pnn, threads = self.pnn_, thread_count(self.n_threads)
+        pnn, tails, threads = self.pnn_, self.tails_, thread_count(self.n_threads)
         if self.svm_.support_vectors_ is not None:
             return self._in_two_passes(rows, threads)
         with naming_columns(self, rows, gaps=True):
-            scores, log_totals = pnn._pattern_set().hybrid_scores(
+            scores, log_totals = pnn.pattern_set.hybrid_scores(
                 rows,
                 self.scaling_.centre,
                 self.scaling_.scale,
-                self.clip_,
+                (tails.limit, tails.starts, tails.knots, tails.images),
                 pnn.fill_,
                 pnn.class_factors_,
-                self.svm_._polynomial(),
+                polynomial_of(self.svm_),
                 threads,
             )
         return one_column_for_two(finite(scores)), log_totals
@@ -227,18 +238,21 @@ class PNNSVMClassifier(ClassifierMixin, BaseEstimator):
         check_finite(self, rows, gaps=True)
         scores, log_totals = [], []
         for block in blocks(*rows.shape):
-            scaled = self.scaling_.standardised(rows[block], self.clip_)
+            scaled = self.tails_.drawn_in(self.scaling_.standardised(rows[block], np.inf))
             scores.append(self.svm_.decision_function(self.pnn_.transform(scaled)))
-            log_totals.append(self.pnn_._pattern_set().log_total(scaled, threads)[:, 0])
+            log_totals.append(self.pnn_.pattern_set.log_total(scaled, threads)[:, 0])
         dtype = rows.dtype
         return np.concatenate(scores, dtype=dtype), np.concatenate(log_totals, dtype=dtype)
 
 
-def _scaling(scale: bool, rows: Floats, weights: Floats) -> tuple[ColumnScaling, float]:
-    """The map that the `scale` parameter asks for, and where it clips."""
+def _scaling(scale: bool, rows: Floats, weights: Floats) -> tuple[ColumnScaling, Tails]:
+    """The map that the `scale` parameter asks for, and what becomes of far values."""
     if not isinstance(scale, bool | np.bool_):
         raise ValueError(f"scale must be True or False, got {scale!r}.")
     if scale:
-        return ColumnScaling.of(rows, weights), CLIP
+        scaling = ColumnScaling.of(rows, weights)
+        return scaling, Tails.of(scaling.standardised(rows[weights > 0], np.inf))
     zeros = np.zeros(rows.shape[1])
-    return ColumnScaling(centre=zeros, scale=zeros + 1, median=zeros), np.inf
+    return ColumnScaling(centre=zeros, scale=zeros + 1, median=zeros), Tails.clipped_at(
+        np.inf, len(zeros)
+    )

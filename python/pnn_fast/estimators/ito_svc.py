@@ -31,7 +31,7 @@ from pnn_fast.functions.threads import thread_count
 MAX_DEGREE = 10
 
 
-class HeldOut(NamedTuple):
+class HeldOutScores(NamedTuple):
     """Training rows as fits without them scored them, with their classes and weights."""
 
     scores: Floats
@@ -91,6 +91,12 @@ class ItoSVC(ClassifierMixin, BaseEstimator):
     ['same', 'not']
     """
 
+    classes_: NDArray[Any]
+    C_: float
+    degree_: int
+    n_iter_: int
+    intercept_: Floats
+    weights_: Floats
     support_vectors_: Floats | None
 
     def __init__(
@@ -135,7 +141,7 @@ class ItoSVC(ClassifierMixin, BaseEstimator):
         -------
         self
         """
-        self._fit(X, y, sample_weight, groups, hold_out=isinstance(self.C, str))
+        train(self, X, y, sample_weight, groups, hold_out=False)
         return self
 
     def decision_function(self, X: ArrayLike) -> Floats:
@@ -163,103 +169,9 @@ class ItoSVC(ClassifierMixin, BaseEstimator):
         tags.input_tags.sparse = True
         return tags
 
-    def _fit(
-        self,
-        X: ArrayLike,
-        y: ArrayLike,
-        sample_weight: ArrayLike | None,
-        groups: ArrayLike | None,
-        *,
-        hold_out: bool,
-        n_given: int | None = None,
-    ) -> HeldOut:
-        """`fit`; only the first `n_given` columns say which rows are copies, and deal the folds."""
-        rows, labels = training_data(self, X, y)
-        names, classes = encoded(labels, len(rows), "y")
-        weights = as_weights(sample_weight, len(rows))
-        group_of_row = group_codes(groups, len(rows))
-        kept = np.flatnonzero(weights)
-        self._check_task(len(kept), rows.shape[1], len(names))
-        class_weights = _class_weights(self.class_weight, names, labels, weights)
-        rows, classes, weights = rows[kept].astype(np.float64), classes[kept], weights[kept]
-
-        given_C = None if isinstance(self.C, str) else float(self.C)
-        signs, svm_weights = _signs_and_weights(classes, weights, class_weights)
-        svms = OneVsRest(
-            rows,
-            signs,
-            svm_weights,
-            degree=int(self.degree),
-            largest_C=given_C or largest_auto_C(svm_weights),
-            tol=self.tol,
-            max_iter=self.max_iter,
-            threads=thread_count(self.n_threads),
-        )
-        folds = []
-        if hold_out:
-            rng = check_random_state(self.random_state)
-            kept_groups = None if group_of_row is None else group_of_row[kept]
-            folds = make_folds(rows[:, :n_given], classes, kept_groups, rng)
-        chosen = select(svms, given_C, folds)
-        (solutions,) = svms.solve(chosen.C, [slice(None)], [chosen.starts])
-
-        self.classes_, self.C_, self.degree_ = names, chosen.C, svms.degree
-        self.n_iter_ = max(solution.n_iter for solution in solutions)
-        self._keep(np.array([solution.point.weights for solution in solutions]), svms)
-        if not all(solution.converged for solution in solutions):
-            warnings.warn(
-                f"The SVM did not converge (step {self.n_iter_} of max_iter={self.max_iter}). "
-                "Scale the columns, lower C or raise max_iter.",
-                ConvergenceWarning,
-                stacklevel=4,
-            )
-        weights = weights * class_weights[classes]
-        return HeldOut(
-            one_column_for_two(chosen.scores), classes[chosen.rows], weights[chosen.rows]
-        )
-
-    def _check_task(self, n_rows: int, n_columns: int, n_classes: int) -> None:
-        """Refuse bad parameters, and a task of this shape if it cannot be done."""
-        if not (isinstance(self.degree, Integral) and 1 <= self.degree <= MAX_DEGREE):
-            raise ValueError(
-                f"degree must be an integer from 1 to {MAX_DEGREE}, got {self.degree!r}."
-            )
-        if not (self.C == "auto" if isinstance(self.C, str) else _is_positive(self.C)):
-            raise ValueError(f'C must be "auto" or a finite number above zero, got {self.C!r}.')
-        if not _is_positive(self.tol):
-            raise ValueError(f"tol must be a finite number above zero, got {self.tol!r}.")
-        if not (isinstance(self.max_iter, Integral) and self.max_iter >= 1):
-            raise ValueError(f"max_iter must be a positive integer, got {self.max_iter!r}.")
-        if n_classes < 2:
-            raise ValueError("y has only one class: an SVM needs at least two.")
-        check_size(n_rows, n_columns, int(self.degree), 1 if n_classes == 2 else n_classes)
-
-    def _keep(self, weights: Floats, svms: OneVsRest) -> None:
-        """Store the solver's weights in whichever form predicts faster."""
-        if svms.by_row:
-            used = weights.any(axis=0)
-            weights, support = weights[:, used], svms.rows[used]
-            if 2 * svms.degree * support.size < len(weights) * svms.n_terms:
-                self.support_vectors_, self.weights_ = support, weights
-                self.intercept_ = weights.sum(axis=1)
-                return
-            weights = combination(weights, support, svms.degree)
-        self.support_vectors_ = None
-        self.intercept_, self.weights_ = weights[:, 0].copy(), weights[:, 1:].copy()
-
-    def _absorb(self, gains: Floats) -> None:
-        """Make a model that was fitted to `X * gains` take X."""
-        if self.support_vectors_ is None:
-            self.weights_ *= expanded(gains[None], self.degree_)[:, 1:]
-        else:
-            self.support_vectors_ *= gains
-
-    def _polynomial(self) -> Polynomial:
-        return Polynomial(self.weights_, self.intercept_, self.n_features_in_, self.degree_)
-
     def _polynomial_scores(self, rows: Floats) -> Floats:
         with naming_columns(self, rows):
-            return self._polynomial().evaluate(rows, thread_count(self.n_threads))
+            return polynomial_of(self).evaluate(rows, thread_count(self.n_threads))
 
     def _support_scores(self, rows: Floats, support: Floats) -> Floats:
         check_finite(self, rows)
@@ -268,6 +180,107 @@ class ItoSVC(ClassifierMixin, BaseEstimator):
             products = inner_products(rows[block], support, self.degree_)
             scores[block] = products @ self.weights_.T
         return scores
+
+
+def train(
+    svm: ItoSVC,
+    X: ArrayLike,
+    y: ArrayLike,
+    sample_weight: ArrayLike | None,
+    groups: ArrayLike | None,
+    *,
+    hold_out: bool,
+    n_given: int | None = None,
+    gains: Floats | None = None,
+) -> HeldOutScores:
+    """Fit `svm`. With `hold_out`, some rows are also scored by fits that did not see them.
+
+    Only the first `n_given` columns say which rows are copies. The solver sees each column times
+    its entry in `gains`, but the fitted model takes the columns as they are.
+    """
+    rows, labels = training_data(svm, X, y)
+    names, classes = encoded(labels, len(rows), "y")
+    weights = as_weights(sample_weight, len(rows))
+    group_of_row = group_codes(groups, len(rows))
+    kept = np.flatnonzero(weights)
+    check_task(svm, len(kept), rows.shape[1], len(names))
+    class_weights = _class_weights(svm.class_weight, names, labels, weights)
+    rows, classes, weights = rows[kept].astype(np.float64), classes[kept], weights[kept]
+    if gains is not None:
+        rows *= gains
+
+    given_C = None if isinstance(svm.C, str) else float(svm.C)
+    signs, svm_weights = _signs_and_weights(classes, weights, class_weights)
+    svms = OneVsRest(
+        rows,
+        signs,
+        svm_weights,
+        degree=int(svm.degree),
+        largest_C=given_C or largest_auto_C(svm_weights),
+        tol=svm.tol,
+        max_iter=svm.max_iter,
+        threads=thread_count(svm.n_threads),
+    )
+    folds = []
+    if hold_out or given_C is None:
+        rng = check_random_state(svm.random_state)
+        kept_groups = None if group_of_row is None else group_of_row[kept]
+        folds = make_folds(rows[:, :n_given], classes, kept_groups, rng)
+    chosen = select(svms, given_C, folds, score=hold_out)
+    solutions = svms.solve(chosen.C, [slice(None)], [chosen.starts])[0].values()
+
+    svm.classes_, svm.C_, svm.degree_ = names, chosen.C, svms.degree
+    svm.n_iter_ = max(solution.n_iter for solution in solutions)
+    _keep(svm, np.array([solution.point.weights for solution in solutions]), svms)
+    if gains is not None and svm.support_vectors_ is not None:
+        svm.support_vectors_ *= gains
+    elif gains is not None:
+        svm.weights_ *= expanded(gains[None], svm.degree_)[:, 1:]
+    if not all(solution.converged for solution in solutions):
+        warnings.warn(
+            f"The SVM did not converge (step {svm.n_iter_} of max_iter={svm.max_iter}). "
+            "Scale the columns, lower C or raise max_iter.",
+            ConvergenceWarning,
+            stacklevel=4,
+        )
+    weights = weights * class_weights[classes]
+    return HeldOutScores(
+        one_column_for_two(chosen.scores), classes[chosen.rows], weights[chosen.rows]
+    )
+
+
+def check_task(svm: ItoSVC, n_rows: int, n_columns: int, n_classes: int) -> None:
+    """Refuse bad parameters, and a task of this shape if it cannot be done."""
+    if not (isinstance(svm.degree, Integral) and 1 <= svm.degree <= MAX_DEGREE):
+        raise ValueError(f"degree must be an integer from 1 to {MAX_DEGREE}, got {svm.degree!r}.")
+    if not (svm.C == "auto" if isinstance(svm.C, str) else _is_positive(svm.C)):
+        raise ValueError(f'C must be "auto" or a finite number above zero, got {svm.C!r}.')
+    if not _is_positive(svm.tol):
+        raise ValueError(f"tol must be a finite number above zero, got {svm.tol!r}.")
+    if not (isinstance(svm.max_iter, Integral) and svm.max_iter >= 1):
+        raise ValueError(f"max_iter must be a positive integer, got {svm.max_iter!r}.")
+    if n_classes < 2:
+        raise ValueError("y has only one class: an SVM needs at least two.")
+    check_size(n_rows, n_columns, int(svm.degree), 1 if n_classes == 2 else n_classes)
+
+
+def _keep(svm: ItoSVC, weights: Floats, svms: OneVsRest) -> None:
+    """Store the solver's weights in whichever form predicts faster."""
+    if svms.by_row:
+        used = weights.any(axis=0)
+        weights, support = weights[:, used], svms.rows[used]
+        if 2 * svms.degree * support.size < len(weights) * svms.n_terms:
+            svm.support_vectors_, svm.weights_ = support, weights
+            svm.intercept_ = weights.sum(axis=1)
+            return
+        weights = combination(weights, support, svms.degree)
+    svm.support_vectors_ = None
+    svm.intercept_, svm.weights_ = weights[:, 0].copy(), weights[:, 1:].copy()
+
+
+def polynomial_of(svm: ItoSVC) -> Polynomial:
+    """The engine's form of a fitted SVM that keeps no support vectors."""
+    return Polynomial(svm.weights_, svm.intercept_, svm.n_features_in_, svm.degree_)
 
 
 def one_column_for_two(scores: Floats) -> Floats:

@@ -1,7 +1,6 @@
 """The training cases that a fitted scheme holds as its patterns, read back as coded rows."""
 
 from collections.abc import Callable
-from functools import partial
 from typing import Any, NamedTuple
 
 from numpy.typing import NDArray
@@ -30,9 +29,9 @@ def kept_cases(model: Any) -> KeptCases | None:
         if isinstance(step, CategoryEncoder):
             undoings.append(step.expansion_.restored)
         elif isinstance(step, ColumnScaler):
-            undoings.append(partial(step.columns_.restored, clip=step.clip_))
+            undoings += [step.columns_.restored, step.tails_.let_out]
         elif hasattr(step, "pnn_"):
-            undoings.append(partial(step.scaling_.restored, clip=step.clip_))
+            undoings += [step.scaling_.restored, step.tails_.let_out]
             step = step.pnn_
             break
         else:

@@ -52,10 +52,10 @@ class ColumnScaling:
             standard = (rows - self.centre) / self.scale
         return np.clip(standard, -clip, clip, out=standard)
 
-    def restored(self, standard: Floats, clip: float = CLIP) -> Floats:
-        """The rows that gave `standard`, with NaN where a value was clipped."""
+    def restored(self, standard: Floats) -> Floats:
+        """The rows that gave `standard`, unclipped."""
         scale = np.where(np.isfinite(self.scale), self.scale, 0)
-        rows = self.centre + np.where(abs(standard) < clip, standard, np.nan) * scale
+        rows = self.centre + standard * scale
         return np.where(abs(rows) <= _ROUNDING * abs(self.centre), 0, rows)
 
     def filled(self, rows: Floats) -> Floats:

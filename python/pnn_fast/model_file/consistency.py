@@ -16,6 +16,7 @@ from pnn_fast.estimators.frame_encoder import FrameEncoder
 from pnn_fast.estimators.ito_features import ItoFeatures
 from pnn_fast.estimators.ito_svc import MAX_DEGREE, ItoSVC
 from pnn_fast.estimators.kernel.model import KernelModel
+from pnn_fast.estimators.tails import Tails
 from pnn_fast.functions.ito import count_terms
 from pnn_fast.model_file.errors import require
 from pnn_fast.model_file.stand_ins.forest import LEAF, StoredForest
@@ -40,6 +41,9 @@ def check_state(step: Any) -> None:
             n_rows = getattr(step, "n_samples_seen_", np.inf)
             expect(_indexes(step.pattern_rows_, n_rows), "pattern_rows_")
             expect(step.pattern_rows_.shape == (n_patterns,), "pattern_rows_")
+        case Tails():
+            expect(_indexes(step.starts, len(step.knots) + 1), "starts")
+            expect(step.knots.ndim == 1 and step.images.shape == step.knots.shape, "images")
         case ItoSVC():
             expect(step.degree_ in range(1, MAX_DEGREE + 1), "degree_")
         case ItoFeatures():

@@ -75,7 +75,20 @@ def _probes_as_cells(model: Record, probes: dict[str, Any]) -> dict[str, Any]:
 @migrates("column-scaler")
 def _column_scaler(old: Record) -> Record:
     clips = {"standard": 6.0, "unclipped": 1e30, "minmax": 1e12}
-    old.fields["clip_"] = clips[old.params["scaling"]]
+    return _clipped_at(clips[old.params["scaling"]], old)
+
+
+@migrates("pnn-svm")
+def _hybrid(old: Record) -> Record:
+    return _clipped_at(old.fields.pop("clip_"), old)
+
+
+def _clipped_at(limit: float, old: Record) -> Record:
+    # The count of columns is not checked yet, so it must not size an array.
+    scaling = old.fields.get("columns_") or old.fields["scaling_"]
+    starts = np.zeros(len(scaling.fields["centre"]) + 1, np.intp)
+    maps = {"starts": starts, "knots": np.empty(0), "images": np.empty(0)}
+    old.fields["tails_"] = Record("tails", {"limit": limit, **maps})
     return old
 
 

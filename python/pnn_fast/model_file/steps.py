@@ -65,8 +65,9 @@ STEPS = {
     ),
     "blend": Step("pnn_fast.estimators.auto.blend:Blend", "widths axes stretches radii"),
     # The steps before a model.
-    "column-scaler": Step("pnn_fast.estimators.column_scaler:ColumnScaler", "columns_ clip_"),
+    "column-scaler": Step("pnn_fast.estimators.column_scaler:ColumnScaler", "columns_ tails_"),
     "column-scaling": Step("pnn_fast.estimators.scaling:ColumnScaling", "centre scale median"),
+    "tails": Step("pnn_fast.estimators.tails:Tails", "limit starts knots images"),
     "ito-features": Step("pnn_fast.estimators.ito_features:ItoFeatures", "n_output_features_"),
     "frame-encoder": Step("pnn_fast.estimators.frame_encoder:FrameEncoder", "specs_"),
     "column-spec": Step("pnn_fast.columns.spec:ColumnSpec", "name kind categories form"),
@@ -103,7 +104,7 @@ STEPS = {
     ),
     "pnn-svm": Step(
         "pnn_fast.estimators.hybrid:PNNSVMClassifier",
-        "scaling_ clip_ pnn_ svm_ classes_ sigma_ C_ temperature_",
+        "scaling_ tails_ pnn_ svm_ classes_ sigma_ C_ temperature_",
     ),
     # The other methods of the papers.
     "backprop": Step(

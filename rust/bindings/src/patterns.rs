@@ -17,7 +17,7 @@ type Outputs<'py> = PyResult<(Bound<'py, PyAny>, Bound<'py, PyAny>)>;
 #[pyclass(frozen, module = "pnn_fast._pnn_fast")]
 pub struct PatternSet(pnn_core::PatternSet);
 
-/// A new matrix of `$width` columns in the queries' precision, filled by `$call`.
+/// A new matrix of `$width` columns, filled by `$call`.
 macro_rules! per_query {
     ($queries:ident, $groups:expr, $threads:ident, $width:expr, $out:ident => $call:expr) => {{
         let (py, groups) = ($queries.py(), codes($groups)?);
@@ -89,6 +89,13 @@ impl PatternSet {
         let factors = floats(&factors)?;
         per_query!(queries, groups, threads, self.0.n_classes(), out => {
             self.0.proba(queries, &factors, threads, out)
+        })
+    }
+
+    fn winners<'py>(&self, queries: Matrix<'py>, factors: Floats, threads: usize) -> Output<'py> {
+        let factors = floats(&factors)?;
+        per_query!(queries, None, threads, 1, out => {
+            self.0.winners(queries, &factors, threads, out)
         })
     }
 
@@ -196,16 +203,20 @@ impl PatternSet {
         queries: Matrix<'py>,
         centre: Floats,
         scale: Floats,
-        clip: f64,
+        tails: (f64, Codes, Floats, Floats),
         fill: Floats,
         factors: Floats,
         polynomial: &Polynomial,
         threads: usize,
     ) -> Outputs<'py> {
+        let (limit, starts, knots, images) = tails;
         let hybrid = Hybrid {
             centre: &floats(&centre)?,
             scale: &floats(&scale)?,
-            clip,
+            limit,
+            starts: &codes(Some(starts))?.unwrap_or_default(),
+            knots: &floats(&knots)?,
+            images: &floats(&images)?,
             fill: &floats(&fill)?,
             patterns: &self.0,
             factors: &floats(&factors)?,

@@ -7,7 +7,6 @@ from typing import Any, Generic, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.special import gammaln
 from sklearn.base import BaseEstimator
 from sklearn.utils import Tags, check_random_state
 from sklearn.utils.validation import check_is_fitted
@@ -54,7 +53,8 @@ class KernelModel(PatternModel[PatternSet]):
     n_threads: int | None
     random_state: int | np.random.RandomState | None
 
-    def _pattern_set(self) -> PatternSet:
+    @property
+    def pattern_set(self) -> PatternSet:
         """The fitted patterns in the engine's form, packed when first needed."""
         if self._packed is None:
             check_is_fitted(self)
@@ -62,29 +62,12 @@ class KernelModel(PatternModel[PatternSet]):
             self._packed = patterns.filled().packed(self.sigma_, self.kernel_)
         return self._packed
 
-    def _log_density(self, rows: Floats, log_totals: Floats) -> Floats:
-        """Turn the engine's `log_total` of `rows`, shape (m,), into log densities.
-
-        Each is a density in the columns that the row has and the model uses.
-        """
-        used = np.isfinite(self.sigma_)
-        log_widths = np.log(self.sigma_, where=used, out=np.zeros(len(used)))
-        log_volumes = _log_unit_volumes(self.kernel_, used.sum())
-        whole = np.log(self.pattern_weights_.sum()) + log_widths.sum() + log_volumes[-1]
-        densities = log_totals - log_totals.dtype.type(whole)
-        if np.isnan(rows.min()):
-            gaps = np.isnan(rows)
-            gaps &= used
-            densities += np.einsum("ij,j->i", gaps, log_widths)
-            densities += log_volumes[-1] - log_volumes[-1 - gaps.sum(axis=1)]
-        return densities
-
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "patterns_")
 
     def _ask(self, question: Callable[..., Answer], rows: Floats, *arguments: Any) -> Answer:
         """Call a method of `PatternSet` on the fitted patterns."""
-        patterns = self._pattern_set()
+        patterns = self.pattern_set
         with naming_columns(self, rows, gaps=True):
             return question(patterns, rows, *arguments, thread_count(self.n_threads))
 
@@ -99,7 +82,7 @@ class KernelModel(PatternModel[PatternSet]):
             fill = column_medians(cases.rows, cases.weights)
             widths, search = as_widths(self.sigma, cases.rows.shape[1]), None
         self._keep(replace(cases, fill=fill), widths)
-        self._pattern_set()
+        _ = self.pattern_set  # Packed now, so that what the engine refuses stops the fit.
         return search
 
     def _tuned(
@@ -194,12 +177,3 @@ def _common_scale(scales: Floats) -> Floats:
     varying = scales[np.isfinite(scales)]
     common = np.hypot.reduce(varying) / np.sqrt(len(varying)) if len(varying) else 1.0
     return np.full(len(scales), common)
-
-
-def _log_unit_volumes(kernel: str, n_columns: int) -> Floats:
-    """The log of the kernel's integral at unit width, in 0, 1, ... `n_columns` dimensions."""
-    d = np.arange(n_columns + 1)
-    if kernel == "laplacian":
-        return d * np.log(2)
-    gaussian = d * np.log(np.pi) / 2
-    return gaussian if kernel == "gaussian" else gaussian + gammaln(d + 1) - gammaln(d / 2 + 1)

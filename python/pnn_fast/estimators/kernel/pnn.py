@@ -10,6 +10,7 @@ from sklearn.base import ClassifierMixin
 
 from pnn_fast._pnn_fast import PatternSet
 from pnn_fast.estimators.kernel.cases import Cases
+from pnn_fast.estimators.kernel.density import log_densities
 from pnn_fast.estimators.kernel.model import KernelModel, Search, group_codes
 from pnn_fast.estimators.scaling import column_medians
 from pnn_fast.estimators.validation import all_or_nothing, query_rows, training_data
@@ -195,8 +196,8 @@ class PNNClassifier(ClassifierMixin, BasePNN):
 
     def predict(self, X: ArrayLike) -> NDArray[Any]:
         """The most probable class of each row, shape (n_samples,)."""
-        winners = self._proba(query_rows(self, X)).argmax(axis=1)
-        return self.classes_[winners]
+        winners = self._ask(PatternSet.winners, query_rows(self, X), self.class_factors_)
+        return self.classes_[winners[:, 0]]
 
     def predict_proba(self, X: ArrayLike) -> Floats:
         """The probability of each class, shape (n_samples, n_classes).
@@ -223,7 +224,7 @@ class PNNClassifier(ClassifierMixin, BasePNN):
         model uses, so compare only rows with the same gaps.
         """
         rows = query_rows(self, X)
-        return self._log_density(rows, self._ask(PatternSet.log_total, rows)[:, 0])
+        return log_densities(self, rows, self._ask(PatternSet.log_total, rows)[:, 0])
 
     def explain(self, X: ArrayLike, k: int = 5) -> tuple[Codes, Floats]:
         """The training rows that weigh most in each row's probabilities.

@@ -14,6 +14,8 @@ from pnn_fast.functions.checks import Floats
 _N_FOLDS = 3
 _MAX_PATTERNS = 50_000
 """Held-out rows are scored against a sample of this size, so that fits stay linear in the rows."""
+_NEAR, _LARGEST = 6.0, 1e100  # in scales from a target's centre
+_FEW_ROWS, _FEW_SHARE = 4, 0.005
 
 
 class TuningRows:
@@ -63,5 +65,11 @@ def _standardised(cases: Cases) -> Floats | None:
     """Targets whose variances sum to one, so that each counts alike, whatever its unit."""
     if cases.values is None:
         return None
-    scaling = ColumnScaling.of(cases.values, cases.weights)
-    return scaling.standardised(cases.values) / np.sqrt(cases.values.shape[1])
+    standard = ColumnScaling.of(cases.values, cases.weights).standardised(cases.values, _LARGEST)
+    # A few far targets may be slips, and would decide the widths alone. Many are what matters.
+    ascending = np.sort(standard[cases.weights > 0], axis=0)
+    few = min(max(_FEW_ROWS, int(_FEW_SHARE * len(ascending))), len(ascending) - 1)
+    standard = standard.clip(ascending[few].clip(max=-_NEAR), ascending[-1 - few].clip(min=_NEAR))
+    centred = standard - np.average(standard, 0, cases.weights)
+    spreads = np.sqrt(np.average(centred**2, 0, cases.weights))
+    return centred / spreads.clip(min=1) / np.sqrt(cases.values.shape[1])

@@ -12,5 +12,6 @@ moves to the best point on the line towards it, and repeats until the rows stay 
     newton        the iteration, for one class
     starts        where it begins
     one_vs_rest   all classes and folds, in parallel
+    workers       those threads, and how they stop
     selection     the folds, and the choice of C
 """

@@ -1,11 +1,11 @@
 """Newton's method with an exact line search, for one squared-hinge SVM."""
 
-from threading import Event
 from typing import NamedTuple
 
 import numpy as np
 
 from pnn_fast.estimators.solver.ridge import Point, RowRidge, TermRidge
+from pnn_fast.estimators.solver.workers import checkpoint
 from pnn_fast.functions.checks import Floats
 
 _LONGEST_STEP = 4.0
@@ -26,11 +26,11 @@ def minimise(
     point: Point,
     tol: float,
     max_iter: int,
-    stop: Event,
 ) -> Solution:
     """The SVM whose signs are the one target of `ridge`; `norms` is |phi|^2 for each row."""
     signs = ridge.targets[0]
     for n_iter in range(1, max_iter + 1):
+        checkpoint()
         active = signs * point.residuals > 0
         aim = ridge.solve(costs * active).for_target(0) if costs @ active else point.zeroed(signs)
         slack = signs * aim.residuals
@@ -39,7 +39,7 @@ def minimise(
             return Solution(aim, n_iter, converged=True)
         step = best_step(point, aim, signs, costs)
         point = point.towards(aim, step)
-        if step <= _SHORTEST_STEP or stop.is_set():
+        if step <= _SHORTEST_STEP:
             break
     return Solution(point, n_iter, converged=False)
 

@@ -1,9 +1,6 @@
 """One SVM per class on the same rows: the choice of form, and the threads."""
 
-from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
-from threading import Event
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -12,9 +9,13 @@ from pnn_fast.estimators.solver.expansion import inner_products, squared_norms
 from pnn_fast.estimators.solver.newton import Solution, minimise
 from pnn_fast.estimators.solver.ridge import CHOLESKY_LIMIT, Point, RowRidge, TermRidge
 from pnn_fast.estimators.solver.starts import by_admm, by_least_squares
+from pnn_fast.estimators.solver.workers import in_parallel
 from pnn_fast.functions.checks import Codes, Floats
 from pnn_fast.functions.ito import count_terms
 from pnn_fast.functions.memory import check_fits
+
+Points = dict[int, Point]
+"""A point for each of some SVMs, by number."""
 
 _FEW_ROWS = 1000
 """Up to here, computing all inner products once pays even with somewhat more rows than terms."""
@@ -80,40 +81,37 @@ class OneVsRest:
         with blas_threads(self.threads):
             self.products = inner_products(rows, rows, degree) if self.by_row else None
 
-    def starts(self, C: float) -> list[Point]:
+    def starts(self, C: float) -> Points:
         """A point for each SVM that is fairly near its optimum on all rows."""
         costs = np.minimum(C * self.weights, self.cost_limits)
         ridge = self._ridge(self.signs, self.threads)
         with blas_threads(self.threads):
             if isinstance(ridge, RowRidge):
-                return by_admm(ridge, costs)
-            return by_least_squares(ridge, costs)
+                return dict(enumerate(by_admm(ridge, costs)))
+            return dict(enumerate(by_least_squares(ridge, costs)))
 
     def solve(
-        self, C: float, subsets: Sequence[Codes | slice], starts: Sequence[Sequence[Point]]
-    ) -> list[list[Solution]]:
-        """For each subset of the rows, with a start for each SVM, a solution for each."""
-        n_svms = len(self.signs)
-        workers = min(self.threads, len(subsets) * n_svms, self.max_workers)
+        self, C: float, subsets: Sequence[Codes | slice], starts: Sequence[Points]
+    ) -> list[dict[int, Solution]]:
+        """For each subset of the rows, a solution for each SVM that it has a start for."""
+        jobs = [(subset, svm) for subset, points in enumerate(starts) for svm in points]
+        workers = min(self.threads, len(jobs), self.max_workers)
         threads = self.threads // workers
-        stop = Event()
 
         def solve_one(job: int) -> Solution:
-            subset, svm = divmod(job, n_svms)
+            subset, svm = jobs[job]
             costs = np.zeros(len(self.rows))
             costs[subsets[subset]] = C * self.weights[svm, subsets[subset]]
-            return self._minimise(svm, costs, starts[subset][svm], threads, stop)
+            return self._minimise(svm, costs, starts[subset][svm], threads)
 
-        with blas_threads(threads), _mapper(workers, stop) as each:
-            solutions = list(each(solve_one, range(len(subsets) * n_svms)))
-        return [solutions[first : first + n_svms] for first in range(0, len(solutions), n_svms)]
+        with blas_threads(threads):
+            solutions = iter(in_parallel(solve_one, len(jobs), workers))
+        return [{svm: next(solutions) for svm in points} for points in starts]
 
-    def _minimise(
-        self, svm: int, costs: Floats, start: Point, threads: int, stop: Event
-    ) -> Solution:
+    def _minimise(self, svm: int, costs: Floats, start: Point, threads: int) -> Solution:
         ridge = self._ridge(self.signs[svm : svm + 1], threads)
         capped = np.minimum(costs, self.cost_limits)
-        found = minimise(ridge, capped, self.norms, start, self.tol, self.max_iter, stop)
+        found = minimise(ridge, capped, self.norms, start, self.tol, self.max_iter)
         # The cap changes nothing for a row that reaches its margin anyway.
         short = self.signs[svm] * found.point.residuals > 1e-3
         return found._replace(converged=False) if short[capped < costs].any() else found
@@ -122,13 +120,3 @@ class OneVsRest:
         if self.products is not None:
             return RowRidge(self.products, targets)
         return TermRidge(self.rows, self.degree, self.norms, threads, targets)
-
-
-@contextmanager
-def _mapper(workers: int, stop: Event) -> Iterator[Callable]:
-    """A parallel `map`. On Ctrl-C or an error, `stop` tells running jobs to give up."""
-    with ThreadPoolExecutor(workers) as pool:
-        try:
-            yield pool.map if workers > 1 else map
-        finally:
-            stop.set()

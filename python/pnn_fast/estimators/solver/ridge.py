@@ -12,12 +12,17 @@ from scipy.linalg import lapack, solve_triangular
 
 from pnn_fast._pnn_fast import Polynomial
 from pnn_fast.estimators.solver.expansion import combination, expanded, inner_products
+from pnn_fast.estimators.solver.workers import checkpoint
 from pnn_fast.functions.checks import Floats
 from pnn_fast.functions.ito import count_terms
 from pnn_fast.functions.memory import blocks
 
 CHOLESKY_LIMIT = 1e14
 """The most that sum cost * |phi|^2 may be before rounding in the products drowns the penalty."""
+
+_STEP_PRODUCTS = 10**10
+"""Multiply-adds in one call of BLAS, which Ctrl-C must wait for: a third of a second or so."""
+_LEAST_BLOCK = 128
 
 
 class Point(NamedTuple):
@@ -134,7 +139,9 @@ class TermRidge:
     def _weighted_blocks(self, costs: Floats) -> Iterator[tuple[Floats, Floats]]:
         """The expansion and targets of the rows of positive cost, times its square root."""
         chosen = np.flatnonzero(costs > 0)
-        for block in blocks(len(chosen), self.n_terms, at_least=self.n_terms):
+        height = min(self.n_terms, _block_size(self.n_terms))
+        for block in blocks(len(chosen), self.n_terms, at_least=height):
+            checkpoint()
             roots = np.sqrt(costs[chosen[block]])
             terms = expanded(self.rows[chosen[block]], self.degree)
             terms *= roots[:, None]
@@ -144,7 +151,28 @@ class TermRidge:
 def factorised(system: Floats, diagonal: Floats | float) -> Callable[[Floats], Floats]:
     """Add `diagonal` to the symmetric `system`, in place; the result solves for each row given."""
     system.flat[:: len(system) + 1] += diagonal
-    # NumPy's factorisation releases the GIL, and SciPy's does not.
-    upper = np.linalg.cholesky(system.T).T
+    upper = _cholesky(system).T
     # `cho_solve` takes longer over its arguments than a small system takes to solve.
     return lambda sides: lapack.dpotrs(upper, sides.T)[0].T if sides.size else sides
+
+
+def _cholesky(system: Floats) -> Floats:
+    """The factor in the lower triangle. A large system is overwritten, a few columns at a time."""
+    # NumPy's factorisation releases the GIL, and SciPy's does not.
+    if len(system) ** 3 / 6 <= _STEP_PRODUCTS:
+        return np.linalg.cholesky(system.T)
+    width = _block_size(len(system))
+    for start in range(0, len(system), width):
+        checkpoint()
+        panel, done = system[start:, start : start + width], system[start:, :start]
+        panel -= done @ done[:width].T
+        panel[:width] = np.linalg.cholesky(panel[:width])
+        panel[width:] = solve_triangular(
+            panel[:width], panel[width:].T, lower=True, check_finite=False
+        ).T
+    return system
+
+
+def _block_size(side: int) -> int:
+    """How many rows or columns of a square matrix to work on in one step."""
+    return max(2 * _STEP_PRODUCTS // side**2, _LEAST_BLOCK)

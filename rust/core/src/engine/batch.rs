@@ -1,7 +1,7 @@
 //! Queries as the kernel reads them.
 
-use super::measure::Method;
 use super::pack::Pack;
+use super::rounding::Method;
 use super::{Chunk, PatternSet, Rounding};
 use crate::rows::all_finite;
 use crate::simd::Real;
@@ -18,6 +18,8 @@ pub struct Query<T> {
 
 pub struct Batch<'a, T> {
     pub method: Method,
+    /// The error allowed in a probability.
+    pub tolerance: f64,
     pub chunk: &'a Chunk<'a>,
     pub queries: Vec<Query<T>>,
     n_columns: usize,
@@ -36,16 +38,16 @@ impl<'a, T: Real> Batch<'a, T> {
     #[inline(always)]
     pub fn new(
         set: &PatternSet,
-        (pack, method): (&Pack<T>, Method),
+        (pack, method, tolerance): (&Pack<T>, Method, f64),
         chunk: &'a Chunk,
         rows: Vec<usize>,
     ) -> (Self, Vec<usize>) {
         let (n_columns, exact) = (set.columns.len(), method == Method::Exact);
         let remaining = |&scale: &f64| T::of(if exact { scale } else { 1.0 });
         let mut factors: Vec<_> = set.scales.iter().map(remaining).collect();
-        let mut points = Vec::with_capacity(rows.len() * n_columns);
+        let mut points = vec![T::ZERO; rows.len() * n_columns];
         let (mut queries, mut left_out) = (Vec::with_capacity(rows.len()), Vec::new());
-        let (mut filled, mut scaled) = (vec![0.0; n_columns], vec![0.0; n_columns]);
+        let mut filled = vec![0.0; n_columns];
         let any_gaps = !all_finite(&chunk.values);
         for row in rows {
             let given = &chunk.values[row * set.n_columns..][..set.n_columns];
@@ -62,8 +64,10 @@ impl<'a, T: Real> Batch<'a, T> {
                 }
                 values = &filled;
             }
-            let norm = set.scale(values, &mut scaled);
-            let rounding = Rounding::new::<T>(set.kernel, method, norm, n_columns);
+            let start = queries.len() * n_columns;
+            let point = &mut points[start..][..n_columns];
+            let norm = set.scale(values, point);
+            let rounding = Rounding::new::<T>(set.kernel, (method, tolerance), norm, n_columns);
             let overflows = norm.is_nan() || set.kernel.part(norm + pack.radius) > T::MAX / 4.0;
             if overflows || (method == Method::Dot && rounding.is_hopeless()) {
                 left_out.push(row);
@@ -73,10 +77,12 @@ impl<'a, T: Real> Batch<'a, T> {
                 row,
                 rounding,
                 squared_norm: T::of(norm * norm),
-                point: points.len(),
+                point: start,
                 factors: if gappy { factors.len() } else { 0 },
             });
-            points.extend(if exact { values } else { &scaled }.iter().map(|&value| T::of(value)));
+            if exact {
+                point.iter_mut().zip(values).for_each(|(point, &value)| *point = T::of(value));
+            }
             if gappy {
                 let columns = kept().zip(&set.scales);
                 factors.extend(
@@ -94,7 +100,7 @@ impl<'a, T: Real> Batch<'a, T> {
             Method::Dot => points.iter().map(|&value| value * T::of(-2.0)).collect(),
             _ => Vec::new(),
         };
-        (Self { method, chunk, queries, n_columns, points, factors, doubled }, left_out)
+        (Self { method, tolerance, chunk, queries, n_columns, points, factors, doubled }, left_out)
     }
 
     pub fn n_columns(&self) -> usize {

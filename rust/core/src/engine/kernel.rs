@@ -44,19 +44,10 @@ impl Kernel {
         if self == Self::Laplacian { difference.abs() } else { difference * difference }
     }
 
-    /// The length of a vector of scaled differences.
+    /// The length of a vector of scaled differences, from the sum of their parts.
     #[inline(always)]
-    pub(super) fn norm(self, differences: &[f64]) -> f64 {
-        let (quads, rest) = differences.as_chunks::<4>();
-        let mut sums = [0.0; 4];
-        for quad in quads {
-            sums.iter_mut().zip(quad).for_each(|(sum, &difference)| *sum += self.part(difference));
-        }
-        let sum =
-            rest.iter().fold((sums[0] + sums[2]) + (sums[1] + sums[3]), |sum, &difference| {
-                sum + self.part(difference)
-            });
-        if self == Self::Laplacian { sum } else { sum.sqrt() }
+    pub(super) fn norm(self, parts: f64) -> f64 {
+        if self == Self::Laplacian { parts } else { parts.sqrt() }
     }
 
     /// The exponent at a scaled distance.

@@ -4,7 +4,8 @@ use fearless_simd::prelude::*;
 
 use super::Kernel;
 use super::batch::Batch;
-use super::pack::MAX_TILE;
+use super::rounding::Method;
+use super::strips::{MAX_TILE, Points};
 use crate::simd::{Real, STRIP_VECTORS, Vector, lanes, load, splat, store};
 
 pub const MAX_ROWS: usize = 6;
@@ -19,27 +20,6 @@ const ROW_LEN: usize = MAX_TILE + 16;
 pub fn rows<S: Simd>(simd: S) -> usize {
     let has_32_registers = lanes::<f32, S>(simd) == 16 || cfg!(target_arch = "aarch64");
     if has_32_registers { MAX_ROWS } else { 4 }
-}
-
-/// Ways to a distance, from the fastest to the most accurate.
-#[derive(Clone, Copy, PartialEq)]
-pub enum Method {
-    /// `|q|^2 + |p|^2 - 2 q.p`: one operation per column. It cancels, so it serves only queries
-    /// near the centre, without gaps, under the Gaussian kernel.
-    Dot,
-    /// Differences of coordinates that were centred and scaled, and so rounded, beforehand.
-    Direct,
-    /// Differences of the values as given, scaled afterwards, in float64.
-    Exact,
-}
-
-/// Whole strips of points, and what is added to their exponents.
-#[derive(Clone, Copy)]
-pub struct Points<'a, T> {
-    pub coordinates: &'a [T],
-    pub handicaps: &'a [T],
-    /// Each handicap plus the point's squared norm: where [`Method::Dot`] starts.
-    pub norms: &'a [T],
 }
 
 /// Whole strips of boxes. A box's exponent is that of its point nearest to the query.

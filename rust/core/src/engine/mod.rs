@@ -4,7 +4,7 @@
 //! in bits, `term = 2^-e`, and sums terms relative to the largest, so nothing underflows.
 //!
 //! - [`patterns`] owns the training rows, and [`pack`] lays them out: scaled, sorted by class and
-//!   (see [`order`]) by place, and cut into *tiles* of one class, with patterns across the lanes.
+//!   (see [`order`]) by place, and cut into *tiles* of one class, laid in [`strips`].
 //! - This file cuts the queries into a [`batch`] per task. A lone batch is instead split over the
 //!   tiles, so that a single query uses every core.
 //! - [`walk`] takes a batch past each tile. [`measure`] turns a few queries and a tile into
@@ -23,6 +23,7 @@ mod pack;
 mod patterns;
 mod reach;
 mod rounding;
+mod strips;
 mod walk;
 
 use fearless_simd::{Simd, dispatch};
@@ -37,10 +38,10 @@ pub(crate) use walk::Terms;
 use crate::error::check_size;
 use crate::rows::{self, Gaps};
 use crate::simd::Real;
-use crate::{Result, Threads};
+use crate::{Error, Result, Threads};
 use batch::Batch;
-use measure::Method;
 use pack::Pack;
+use rounding::Method;
 
 /// Enough queries to pay for bringing a tile into the cache.
 const BATCH_ROWS: usize = 384;
@@ -55,6 +56,9 @@ pub(crate) trait Reduction: Sync {
 
     /// Whether the exponents will be magnified, so that only the exact form will do.
     const NEEDS_EXACT: bool = false;
+
+    /// The error allowed in a probability, if that is not the precision's own.
+    const TOLERANCE: Option<f64> = None;
 
     fn empty(&self) -> Vec<Self::Cell>;
 
@@ -160,46 +164,82 @@ impl PatternSet {
     ) -> Result<Vec<R::Cell>> {
         let all = 0..chunk.values.len() / self.n_columns;
         let mut states = reduction.empty().repeat(all.len());
-        let mut pending: Vec<_> = all.collect();
+        self.redo::<T, R>(chunk, all.collect(), reduction, &mut states)?;
+        Ok(states)
+    }
+
+    /// The states from one pass in float32, and the rows whose states are of no use.
+    pub(crate) fn rough_states<R: Reduction>(
+        &self,
+        chunk: &Chunk,
+        reduction: &R,
+    ) -> Result<(Vec<R::Cell>, Vec<usize>)> {
+        let all = 0..chunk.values.len() / self.n_columns;
+        let mut states = reduction.empty().repeat(all.len());
+        let (mut pending, mut useless) = (all.clone().collect(), Vec::new());
+        for method in [Method::Dot, Method::Direct] {
+            let job = (chunk, pending, reduction, states.as_mut_slice());
+            let Failures { left_out, spoilt } = self.attempt(self.single()?, method, job);
+            pending = left_out;
+            useless.extend(spoilt);
+        }
+        useless.extend(pending);
+        // The split of a lone batch follows its size, so only all its rows get the usual sums.
+        Ok((states, if chunk.alone && !useless.is_empty() { all.collect() } else { useless }))
+    }
+
+    /// Replaces the states of the `pending` rows by final ones, within the tolerance of `T`.
+    pub(crate) fn redo<T: Real, R: Reduction>(
+        &self,
+        chunk: &Chunk,
+        mut pending: Vec<usize>,
+        reduction: &R,
+        states: &mut [R::Cell],
+    ) -> Result<()> {
         for method in [Method::Dot, Method::Direct, Method::Exact] {
             if pending.is_empty() || (R::NEEDS_EXACT && method != Method::Exact) {
                 continue;
             }
-            let job = (chunk, pending, reduction, states.as_mut_slice());
-            pending = match method {
+            let job = (chunk, pending, reduction, &mut *states);
+            let Failures { left_out, spoilt } = match method {
                 Method::Exact => self.attempt(self.exact()?, method, job),
                 _ if size_of::<T>() == size_of::<f32>() => {
                     self.attempt(self.single()?, method, job)
                 }
                 _ => self.attempt(self.double()?, method, job),
             };
+            pending = [left_out, spoilt].concat();
         }
-        match pending.iter().min() {
-            Some(row) => Err(crate::Error::Overflow { row: chunk.first + row }),
-            None => Ok(states),
-        }
+        pending.iter().min().map_or(Ok(()), |row| Err(Error::Overflow { row: chunk.first + row }))
     }
 
-    /// Fills in the states of `rows`, and returns those that `method` cannot answer well enough.
+    /// Fills in the states of `rows`.
     fn attempt<T: Real, R: Reduction>(
         &self,
         pack: &Pack<T>,
         method: Method,
         (chunk, rows, reduction, states): (&Chunk, Vec<usize>, &R, &mut [R::Cell]),
-    ) -> Vec<usize> {
-        if method == Method::Dot && !pack.suits_dot {
-            return rows;
+    ) -> Failures {
+        let (tolerance, mut spoilt) = (R::TOLERANCE.unwrap_or(T::TOLERANCE), Vec::new());
+        if rows.is_empty() || (method == Method::Dot && !pack.suits_dot(tolerance)) {
+            return Failures { left_out: rows, spoilt };
         }
-        let (batch, mut failed) =
-            dispatch!(self.level, _ => Batch::new(self, (pack, method), chunk, rows));
+        let (batch, left_out) =
+            dispatch!(self.level, _ => Batch::new(self, (pack, method, tolerance), chunk, rows));
         let found = walk::reduce(pack, &batch, reduction);
         let cells = found.len() / batch.queries.len().max(1);
         for (query, state) in batch.queries.iter().zip(found.chunks(cells.max(1))) {
             if method != Method::Exact && reduction.is_spoilt(state, &query.rounding) {
-                failed.push(query.row);
+                spoilt.push(query.row);
             }
             states[query.row * cells..][..cells].copy_from_slice(state);
         }
-        failed
+        Failures { left_out, spoilt }
     }
+}
+
+/// The rows that a method could not take, and those that it did not answer well enough.
+struct Failures {
+    left_out: Vec<usize>,
+    spoilt: Vec<usize>,
 }

@@ -4,13 +4,12 @@ use std::ops::Range;
 
 use fearless_simd::dispatch;
 
-use super::measure::{Method, Points};
+use super::rounding::Method;
+use super::strips::{MAX_TILE, Strips};
 use super::{Kernel, PatternSet, Rounding, order};
 use crate::simd::{Level, Real, STRIP_VECTORS, lanes};
 use crate::{Result, memory};
 
-/// The most slots in a tile: enough to spread the cost of summing across lanes.
-pub const MAX_TILE: usize = 1024;
 /// Tiles whose boxes are measured are smaller, to be more compact: so many bytes to a column.
 const LEAF_BYTES: usize = 512;
 /// A tile's coordinates and values stay in the level-2 cache while a batch passes.
@@ -18,24 +17,10 @@ const TILE_BYTES: usize = 128 << 10;
 /// How many tiles' boxes and landmarks are measured at once.
 pub const BLOCK: usize = 64;
 
-const CACHE_LINE: usize = 64;
-
 /// Patterns of one class. Its slots are a whole number of strips, the last padded.
 pub struct Tile {
     pub slots: Range<usize>,
     pub class: usize,
-}
-
-/// Points in strips: each holds `strip` points, column by column.
-pub struct Strips<T> {
-    /// The strips begin at `lead`, on a cache line.
-    coordinates: Vec<T>,
-    lead: usize,
-    /// Added to the exponents. Padding has an infinite one, so it needs no other care.
-    handicaps: Vec<T>,
-    norms: Vec<T>,
-    strip: usize,
-    n_columns: usize,
 }
 
 /// One entry per tile, from which to tell that a tile is out of reach without visiting it.
@@ -48,8 +33,8 @@ pub struct Summary<T> {
 }
 
 pub struct Pack<T> {
-    /// Whether most patterns, and so most queries, are near enough to the centre for that method.
-    pub suits_dot: bool,
+    /// Most patterns, and so most queries, lie this near the centre, in scaled units.
+    usual_norm: f64,
     pub kernel: Kernel,
     pub level: Level,
     pub n_classes: usize,
@@ -96,22 +81,21 @@ impl<T: Real> Pack<T> {
         let tiles = if boxes { leaves } else { cut(&classes, whole_strips(MAX_TILE)) };
 
         let mut patterns = Strips::new(handicaps, strip, n_columns)?;
-        let mut scaled = vec![0.0; n_columns];
-        let (mut radius, mut n_central) = (0.0, 0);
+        let mut scaled = vec![0.0_f64; n_columns];
+        let mut norms = memory::reserve(rows.len())?;
         for (slot, &row) in rows.iter().enumerate() {
             let norm = set.scale(set.point(row), &mut scaled);
             let point = if exact { set.point(row) } else { &scaled };
             patterns.set(slot, point.iter().map(|&value| T::of(value)));
             patterns.norms[slot] += T::of(norm * norm);
-            radius = if norm.is_nan() { f64::INFINITY } else { norm.max(radius) };
-            let rounding = Rounding::new::<T>(set.kernel, Method::Dot, norm, n_columns);
-            n_central += usize::from(!rounding.is_hopeless());
+            norms.push(if norm.is_nan() { f64::INFINITY } else { norm });
         }
+        let radius = norms.iter().copied().fold(0.0, f64::max);
         let groups: Vec<_> = rows.iter().filter_map(|&row| set.groups.get(row).copied()).collect();
         let target = |t| rows.iter().map(move |&row| T::of(set.values[row * set.n_values + t]));
         let summary = set.spatial.then(|| Summary::new(&patterns, &tiles, &groups, boxes));
         Ok(Self {
-            suits_dot: set.kernel == Kernel::Gaussian && 5 * n_central > 4 * rows.len(),
+            usual_norm: *norms.select_nth_unstable_by(4 * rows.len() / 5, f64::total_cmp).1,
             kernel: set.kernel,
             level: set.level,
             n_classes: set.n_classes(),
@@ -124,6 +108,13 @@ impl<T: Real> Pack<T> {
             groups,
         })
     }
+
+    /// Whether [`Method::Dot`] would serve most queries.
+    pub fn suits_dot(&self, tolerance: f64) -> bool {
+        let (method, n_columns) = ((Method::Dot, tolerance), self.patterns.n_columns);
+        self.kernel == Kernel::Gaussian
+            && !Rounding::new::<T>(self.kernel, method, self.usual_norm, n_columns).is_hopeless()
+    }
 }
 
 /// Cuts each class's slots into tiles of at most `len`.
@@ -133,65 +124,6 @@ fn cut(classes: &[Range<usize>], len: usize) -> Vec<Tile> {
         starts.map(move |start| Tile { slots: start..slots.end.min(start + len), class })
     });
     tiles.collect()
-}
-
-impl<T: Real> Strips<T> {
-    fn new(mut handicaps: Vec<T>, strip: usize, n_columns: usize) -> Result<Self> {
-        handicaps.resize(handicaps.len().next_multiple_of(strip), T::INFINITY);
-        let len = handicaps.len() * n_columns + CACHE_LINE;
-        let mut coordinates: Vec<T> = memory::reserve(len)?;
-        coordinates.resize(len, T::ZERO);
-        let lead = coordinates.as_ptr().align_offset(CACHE_LINE).min(CACHE_LINE);
-        Ok(Self { coordinates, lead, norms: handicaps.clone(), handicaps, strip, n_columns })
-    }
-
-    fn start(&self, slot: usize) -> usize {
-        let lane = slot & (self.strip - 1);
-        self.lead + (slot - lane) * self.n_columns + lane
-    }
-
-    fn set(&mut self, slot: usize, point: impl IntoIterator<Item = T>) {
-        let start = self.start(slot);
-        for (column, value) in point.into_iter().enumerate() {
-            self.coordinates[start + column * self.strip] = value;
-        }
-    }
-
-    fn get(&self, slot: usize) -> impl Iterator<Item = T> {
-        self.coordinates[self.start(slot)..]
-            .iter()
-            .step_by(self.strip)
-            .take(self.n_columns)
-            .copied()
-    }
-
-    /// For each column, the value among `slots` that `beats` the others.
-    fn extremes(
-        &self,
-        slots: &Range<usize>,
-        beats: impl Fn(T, T) -> bool,
-    ) -> impl Iterator<Item = T> {
-        let mut best: Vec<_> = self.get(slots.start).collect();
-        for strip in self.points(slots).coordinates.chunks(self.strip * self.n_columns) {
-            for (best, column) in best.iter_mut().zip(strip.chunks(self.strip)) {
-                *best = column
-                    .iter()
-                    .fold(*best, |best, &value| if beats(value, best) { value } else { best });
-            }
-        }
-        best.into_iter()
-    }
-
-    /// The strips that cover `slots`, which start one.
-    #[inline(always)]
-    pub fn points(&self, slots: &Range<usize>) -> Points<'_, T> {
-        let end = (slots.end + self.strip - 1) & !(self.strip - 1);
-        Points {
-            coordinates: &self.coordinates[self.start(slots.start)..self.start(end)],
-            handicaps: &self.handicaps[slots.start..end],
-            norms: &self.norms[slots.start..end],
-        }
-    }
 }
 
 impl<T: Real> Summary<T> {

@@ -153,12 +153,27 @@ impl PatternSet {
 
     /// Centres and scales `point` into `out`, and returns its norm.
     #[inline(always)]
-    pub(super) fn scale(&self, point: &[f64], out: &mut [f64]) -> f64 {
-        let columns = point.iter().zip(&self.centre).zip(&self.scales);
-        for (out, ((value, centre), scale)) in out.iter_mut().zip(columns) {
-            *out = (value - centre) * scale;
+    pub(super) fn scale<T: Real>(&self, point: &[f64], out: &mut [T]) -> f64 {
+        // In fours, since the compiler's own vectors would leave much of a short row over.
+        let (point, centre) = (point.as_chunks::<4>(), self.centre.as_chunks::<4>());
+        let (scales, out) = (self.scales.as_chunks::<4>(), out.as_chunks_mut::<4>());
+        let mut sums = [0.0; 4];
+        for (((out, point), centre), scales) in
+            out.0.iter_mut().zip(point.0).zip(centre.0).zip(scales.0)
+        {
+            let scaled: [f64; 4] = std::array::from_fn(|j| (point[j] - centre[j]) * scales[j]);
+            *out = scaled.map(T::of);
+            sums = std::array::from_fn(|j| sums[j] + self.kernel.part(scaled[j]));
         }
-        self.kernel.norm(out)
+        let mut sum = (sums[0] + sums[2]) + (sums[1] + sums[3]);
+        for (((out, value), centre), scale) in
+            out.1.iter_mut().zip(point.1).zip(centre.1).zip(scales.1)
+        {
+            let scaled = (value - centre) * scale;
+            *out = T::of(scaled);
+            sum += self.kernel.part(scaled);
+        }
+        self.kernel.norm(sum)
     }
 
     /// The exponent between two points as given, without weights.

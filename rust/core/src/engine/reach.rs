@@ -2,6 +2,7 @@
 
 use super::batch::Batch;
 use super::pack::Pack;
+use super::rounding::SKIPPED;
 use crate::simd::Real;
 
 /// What a term is compared with, to decide that it is negligible.
@@ -41,8 +42,7 @@ impl Reach {
             Scope::AnyClass { bias: f64::INFINITY, .. } => Scope::Everything,
             _ => wanted,
         };
-        // All the skipped terms together stay under a sixteenth of the tolerance.
-        let negligible = (pack.rows.len() as f64 * 16.0 / T::TOLERANCE).log2();
+        let negligible = (pack.rows.len() as f64 / (SKIPPED * batch.tolerance)).log2();
         let (margin, n_limits, floor) = match scope {
             Scope::Everything => (f64::INFINITY, 1, 0.0),
             Scope::OwnClass => (negligible, pack.n_classes, 0.0),

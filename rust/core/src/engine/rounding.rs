@@ -1,13 +1,26 @@
-//! How far rounding can move a query's exponents.
+//! The methods of measuring, and how far each one's rounding can move a query's exponents.
 
 use std::f64::consts::LN_2;
 
 use super::Kernel;
-use super::measure::Method;
 use crate::simd::Real;
 
 /// The terms that make up a sum lie, on average, no more bits than this beyond its largest.
 const BULK: f64 = 8.0;
+/// The share of the tolerance that skipping may use up.
+pub(super) const SKIPPED: f64 = 1.0 / 16.0;
+
+/// Ways to a distance, from the fastest to the most accurate.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Method {
+    /// `|q|^2 + |p|^2 - 2 q.p`: one operation per column. It cancels, so it serves only queries
+    /// near the centre, without gaps, under the Gaussian kernel.
+    Dot,
+    /// Differences of coordinates that were centred and scaled, and so rounded, beforehand.
+    Direct,
+    /// Differences of the values as given, scaled afterwards, in float64.
+    Exact,
+}
 
 pub struct Rounding {
     /// The error allowed in a probability.
@@ -28,7 +41,7 @@ impl Rounding {
     #[inline]
     pub(super) fn new<T: Real>(
         kernel: Kernel,
-        method: Method,
+        (method, tolerance): (Method, f64),
         norm: f64,
         n_columns: usize,
     ) -> Self {
@@ -42,7 +55,7 @@ impl Rounding {
         let dot = method == Method::Dot;
         let relative = operations * roundoff * if dot { 3.0 } else { 1.0 };
         Self {
-            tolerance: T::TOLERANCE,
+            tolerance,
             relative,
             cancelled: if dot { relative * norm * norm } else { 0.0 },
             unavoidable: operations * f64::EPSILON / 2.0,
@@ -72,6 +85,12 @@ impl Rounding {
     #[inline]
     pub fn spoils_log(&self, exponent: f64) -> bool {
         self.error(exponent) * LN_2 > self.tolerance * (exponent * LN_2).max(1.0)
+    }
+
+    /// All the terms that a query skips stay under this share of its largest.
+    #[inline]
+    pub fn skipped(&self) -> f64 {
+        self.tolerance * SKIPPED
     }
 
     /// Whether even a query that sits on a pattern would be out of tolerance.

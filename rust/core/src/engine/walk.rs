@@ -5,9 +5,10 @@ use std::ops::Range;
 use fearless_simd::{Simd, dispatch};
 
 use super::batch::Batch;
-use super::measure::{Boxes, Exponents, MAX_ROWS, Points, rows};
-use super::pack::{BLOCK, MAX_TILE, Pack, Summary};
+use super::measure::{Boxes, Exponents, MAX_ROWS, rows};
+use super::pack::{BLOCK, Pack, Summary};
 use super::reach::Reach;
+use super::strips::{MAX_TILE, Points};
 use super::{BATCH_CELLS, Reduction, Scope};
 use crate::simd::Real;
 use crate::threads::map_within_task;

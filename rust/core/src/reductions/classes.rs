@@ -36,23 +36,31 @@ impl Factors {
     }
 
     #[inline]
-    fn votes(&self, sums: &[Sum]) -> impl Iterator<Item = Sum> {
+    pub(super) fn votes(&self, sums: &[Sum]) -> impl Iterator<Item = Sum> {
         sums.iter().zip(&self.0).map(|(sum, &factor)| match factor {
             0.0 => Sum::EMPTY,
             _ => Sum { shift: sum.shift, scaled: sum.scaled * factor },
         })
     }
 
+    /// The shift of the largest term among the classes that have a vote.
+    #[inline]
+    pub(super) fn least_shift(&self, sums: &[Sum]) -> f64 {
+        let lesser = |least, vote: Sum| if vote.shift < least { vote.shift } else { least };
+        self.votes(sums).fold(f64::MAX, lesser)
+    }
+
     #[inline]
     pub fn posteriors(&self, sums: &[Sum]) -> impl Iterator<Item = f64> {
-        let shift = self.votes(sums).fold(f64::MAX, |least, vote| vote.shift.min(least));
+        let shift = self.least_shift(sums);
         let total: f64 = self.votes(sums).map(|vote| vote.at(shift)).sum();
         self.votes(sums).map(move |vote| vote.at(shift) / total)
     }
 
     /// Whether rounding could move a posterior too far. It cannot if one class wins by far.
+    #[inline]
     fn spoil_posteriors(&self, sums: &[Sum], rounding: &Rounding) -> bool {
-        let shift = self.votes(sums).fold(f64::MAX, |least, vote| vote.shift.min(least));
+        let shift = self.least_shift(sums);
         if shift == f64::MAX || !rounding.spoils_share(shift) {
             return false;
         }
@@ -97,6 +105,7 @@ impl Reduction for ClassSums<'_> {
         Sum::add_each(sums, others);
     }
 
+    #[inline]
     fn is_spoilt(&self, sums: &[Sum], rounding: &Rounding) -> bool {
         let spoils_log = |sum: &Sum| !sum.is_empty() && rounding.spoils_log(sum.shift);
         (self.tails && sums.iter().any(spoils_log))
@@ -143,7 +152,7 @@ impl PatternSet {
         let factors = Factors::new(self, factors)?;
         let sums = ClassSums { posteriors: Some(&factors), ..self.class_sums() };
         self.reduce(queries, &sums, threads, (out, self.n_classes()), |sums, out| {
-            write(out, factors.posteriors(sums));
+            out.iter_mut().zip(factors.posteriors(sums)).for_each(|(out, p)| *out = T::of(p));
         })
     }
 

@@ -9,6 +9,7 @@ mod heaviest;
 mod sum;
 mod sweep;
 mod values;
+mod winner;
 
 use crate::simd::Real;
 
