@@ -146,7 +146,7 @@ def _cast_by_arrow(text: nw.Series[Any], form: Form) -> Floats | None:
     """Arrow's is the one cast that takes only what `Notation.number` does, and "inf" and "nan"."""
     kind = "timestamp[us]" if form == "date" else "float64"
     for has_gaps in False, True:
-        filled = ~text.is_in(COMMON_GAPS).to_numpy() if has_gaps else slice(None)
+        filled = ~text.fill_null("").is_in(COMMON_GAPS).to_numpy() if has_gaps else slice(None)
         cells = text.to_native().filter(filled) if has_gaps else text.to_native()
         with suppress(ValueError):
             if len(cells) > _TRIAL_CELLS:
