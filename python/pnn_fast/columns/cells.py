@@ -41,18 +41,28 @@ def columns_of(X: Any) -> list[Cells]:
     return list(_wrapped(X).iter_columns())
 
 
+def plain_numbers(frame: Any) -> NDArray[Any] | None:
+    """A frame of nothing but integers and floats as one array; or else None."""
+    if is_pandas_dataframe(frame):
+        plain = all(isinstance(kind, np.dtype) and kind.kind in "iuf" for kind in set(frame.dtypes))
+    else:
+        frame = _wrapped(frame)
+        plain = all(kind.is_float() or kind.is_integer() for kind in frame.schema.dtypes())
+    return frame.to_numpy() if plain else None
+
+
 def as_array(frame: Any, only_numbers: bool) -> Any:
     """The frame as one array where that is quicker to read than its columns, or else as it is."""
-    few = len(frame) <= _FEW_CELLS
-    if is_pandas_dataframe(frame):
-        if not (few or (only_numbers and all(map(_is_real, set(frame.dtypes))))):
-            return frame
+    if len(frame) > _FEW_CELLS:
+        array = plain_numbers(frame) if only_numbers else None
+    elif is_pandas_dataframe(frame):
         array = frame.to_numpy(None if only_numbers else object)
-        return array.astype(np.float64) if array.dtype == np.float32 else array
-    if not few:
+    else:
+        columns = _wrapped(frame).to_dict(as_series=False).values()
+        array = np.column_stack([np.fromiter(cells, object, len(cells)) for cells in columns])
+    if array is None:
         return frame
-    columns = _wrapped(frame).to_dict(as_series=False).values()
-    return np.column_stack([np.fromiter(cells, object, len(cells)) for cells in columns])
+    return array.astype(np.float64) if array.dtype == np.float32 else array
 
 
 def cells_of(column: Any) -> Cells:
@@ -92,10 +102,6 @@ def numbers_of(cells: Cells, form: Form = "plain", notation: Notation = USUAL) -
         values = _array_numbers(array, form, notation)
     gaps = notation.gap_codes
     return np.where(np.isin(values, gaps), np.nan, values) if gaps else values
-
-
-def _is_real(dtype: object) -> bool:
-    return isinstance(dtype, np.dtype) and dtype.kind in "iuf"
 
 
 def _wrapped(X: Any) -> Any:

@@ -5,7 +5,6 @@ from contextlib import contextmanager
 from functools import wraps
 from typing import Any, TypeVar, cast
 
-import narwhals.stable.v2 as nw
 import numpy as np
 from narwhals.dependencies import is_pandas_dataframe
 from numpy.typing import ArrayLike, NDArray
@@ -14,7 +13,7 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_array, check_is_fitted, column_or_1d, validate_data
 
 from pnn_fast.columns import Cells, CodedRows, column_names
-from pnn_fast.columns.cells import columns_of, is_frame, numbers_of
+from pnn_fast.columns.cells import columns_of, is_frame, numbers_of, plain_numbers
 from pnn_fast.columns.notation import seconds
 from pnn_fast.columns.spelling import spelled
 from pnn_fast.functions.checks import (
@@ -222,12 +221,10 @@ def _converted(estimator: BaseEstimator, X: Any, reset: bool) -> Floats:
 
 def _frame_numbers(estimator: BaseEstimator, X: Any) -> Floats:
     """A frame's cells as numbers, read as a model of raw tables reads them."""
-    if is_pandas_dataframe(X) and set(X.dtypes) <= {*_FLOATS, np.dtype(np.int64)}:
-        return as_floats(X.to_numpy(), "X")
+    if (array := plain_numbers(X)) is not None:
+        return as_floats(array, "X")
     columns = columns_of(X)
-    rows = np.array([_column_numbers(estimator, *pair) for pair in enumerate(columns)]).T
-    single = all(cells.dtype in (np.float32, nw.Float32) for cells in columns)
-    return rows.astype(np.float32) if single else rows
+    return np.array([_column_numbers(estimator, *pair) for pair in enumerate(columns)]).T
 
 
 def _column_numbers(estimator: BaseEstimator, column: int, cells: Cells) -> Floats:
