@@ -142,12 +142,6 @@ def _text_numbers(text: nw.Series[Any], form: Form, notation: Notation) -> Float
     return values
 
 
-def _without_usual_gaps(text: nw.Series[Any]) -> nw.Series[Any]:
-    cell = nw.col("cell")
-    kept = nw.when(~cell.is_in(["", "NA", "N/A", "?"])).then(cell)
-    return text.alias("cell").to_frame().select(cell=kept)["cell"]
-
-
 def _cast_by_arrow(text: nw.Series[Any], form: Form) -> Floats | None:
     """Arrow's is the one cast that takes only what `Notation.number` does, and "inf" and "nan"."""
     kind = "timestamp[us]" if form == "date" else "float64"
