@@ -13,7 +13,7 @@ from tests.cases import parts
 
 ROOT = Path(__file__).parents[1]
 PAGES = {
-    str(page.relative_to(ROOT)): page
+    page.relative_to(ROOT).as_posix(): page
     for page in [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 }
 

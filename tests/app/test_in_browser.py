@@ -228,7 +228,7 @@ def test_large_downloads_that_are_nearly_alike_stay_apart(visit, tmp_path):
         visitor.upload(saved(rows, tmp_path / secret / "new.csv"), "New cases")
         visitor.sees("Scored 4,000 rows")
     for secret, visitor in visitors.items():
-        assert secret in visitor.download("Predictions (CSV)", tmp_path / secret).read_text()
+        assert secret in visitor.download("Predictions (CSV)", tmp_path / secret).read_text("utf-8")
 
 
 def test_a_bad_upload_gets_the_command_lines_message_and_the_page_goes_on(

@@ -9,7 +9,7 @@ from pnn_fast.cli import main
 from tests.model_file.released import FOLDER, answers
 from tests.model_file.tampering import saved
 
-EXPECTED = json.loads((FOLDER / "answers.json").read_text())
+EXPECTED = json.loads((FOLDER / "answers.json").read_text("utf-8"))
 COMMAND = FOLDER / "command"
 TRAINED = sorted({path.stem for path in COMMAND.glob("*.pnn")} - {"estimator"})
 

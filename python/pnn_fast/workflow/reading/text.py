@@ -52,6 +52,12 @@ def holding(text: pa.Array, pattern: str) -> np.ndarray:
     return pc.match_substring_regex(text, pattern).to_numpy(zero_copy_only=False)
 
 
+def may_hold(text: pa.Array, marks: str) -> bool:
+    """False if no text has any of these ASCII marks. It is far quicker than a search of each."""
+    written = bytes(text.buffers()[2] or b"")
+    return any(mark in written for mark in marks.encode())
+
+
 def find_column(wanted: str | int, names: Sequence[str], what: str = "column") -> str:
     """The one of `names` that a user means by a name, or by a position from 1."""
     wanted = str(wanted)

@@ -19,7 +19,7 @@ import pyarrow.parquet
 
 from pnn_fast.wording import quoted
 from pnn_fast.workflow.errors import UserError
-from pnn_fast.workflow.reading import to_text
+from pnn_fast.workflow.reading.text import may_hold, to_text
 
 MAX_SHEET_ROWS = 1_048_575
 MAX_SHEET_COLUMNS = 16_384
@@ -53,7 +53,7 @@ class Csv:
         return Block(text, sum(escaped))
 
     def write(self, path: Path, schema: pa.Schema, blocks: Iterable[Block]) -> None:
-        names = _defused(pa.array(schema.names))[0].to_pylist()
+        names = _defused(pa.chunked_array([schema.names]))[0].to_pylist()
         header = Block(_csv(pa.table([[]] * len(names), names), header=True))
         with path.open("w+b") as file:
             is_ascii = True
@@ -149,13 +149,14 @@ def _csv(table: pa.Table, *, header: bool) -> pa.Buffer:
     return text.getvalue()
 
 
-def _defused(column: pa.Array | pa.ChunkedArray) -> tuple[pa.Array | pa.ChunkedArray, int]:
+def _defused(column: pa.ChunkedArray) -> tuple[pa.Array | pa.ChunkedArray, int]:
     """The column with an apostrophe before each formula, and how many there were."""
     if _is_number(column) or column.null_count == len(column):
         return column, 0
-    text = column if pa.types.is_string(column.type) else to_text(column)
-    formulas = pc.match_substring_regex(text, _FORMULA)
-    if not pc.any(formulas).as_py():
+    text = column.combine_chunks() if pa.types.is_string(column.type) else to_text(column)
+    if not may_hold(text, "=+-@"):
+        return text, 0
+    if not pc.any(formulas := pc.match_substring_regex(text, _FORMULA)).as_py():
         return text, 0
     formulas = pc.and_not(formulas, pc.match_substring_regex(text, _INERT))
     inert = pc.utf8_replace_slice(text, 0, 0, "'")

@@ -14,7 +14,7 @@ from pnn_fast.workflow.errors import UserError
 from pnn_fast.workflow.reading.formats.sources import blaming, name_of, open_bytes
 from pnn_fast.workflow.reading.options import Source
 
-CHUNK_LETTERS = 4 << 20
+CHUNK_LETTERS = 2 << 20
 _HEAD_BYTES = 4 << 20
 # What Windows and spreadsheets write. A longer list only adds wrong guesses.
 _ENCODINGS = [
@@ -31,7 +31,7 @@ class Chunk(NamedTuple):
 
 
 def chunks_of(
-    source: Source, encoding: str | None, in_training: str | None = None
+    source: Source, encoding: str | None, in_training: str | None = None, width: int = 1
 ) -> Generator[Chunk, None, None]:
     """The text in order. If no encoding is given, it is guessed from the first bytes."""
     with blaming(name_of(source), EOFError, zlib.error), open_bytes(source) as raw:
@@ -46,9 +46,11 @@ def chunks_of(
             letters = io.TextIOWrapper(stream, "utf-8-sig" if encoding == "utf-8" else encoding)
         except (LookupError, ValueError):
             raise UserError(f"There is no encoding {quoted(encoding)}. Try cp1252.") from None
+        # Small chunks stay in the cache, but each costs some calls for every column.
+        n_letters = CHUNK_LETTERS * min(1 + width // 32, 4)
         try:
             with letters:
-                while len(text := letters.read(CHUNK_LETTERS)) == CHUNK_LETTERS:
+                while len(text := letters.read(n_letters)) == n_letters:
                     yield Chunk(text.encode(), encoding, raw.tell() / max(size, raw.tell()), False)
                 yield Chunk(text.encode(), encoding, 1.0, True)
         except UnicodeError:

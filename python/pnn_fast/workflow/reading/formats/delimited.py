@@ -66,7 +66,8 @@ def open_text(source: Source, options: ReadOptions, schema: Schema | None) -> Ta
     layout = replace(layout, encoding=head.encoding)
 
     def pieces(layout: Layout) -> Iterator[TextPiece]:
-        for rows, chunk in _cut(chunks_of(source, layout.encoding), dialect, skip_rows, file):
+        chunks = chunks_of(source, layout.encoding, width=len(layout.columns))
+        for rows, chunk in _cut(chunks, dialect, skip_rows, file):
             rows.check_quotes(layout, n_numbers)
             if len(data := rows[int(rows.lines[:-1].searchsorted(layout.first_row)) :]):
                 yield TextPiece(layout, data, chunk.progress, chunk.is_last)

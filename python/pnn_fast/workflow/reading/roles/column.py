@@ -20,7 +20,7 @@ from pnn_fast.workflow.reading.batch import Batch
 from pnn_fast.workflow.reading.layout import unnamed
 from pnn_fast.workflow.reading.layout.sample import mark_in_doubt, suggests_thousands
 from pnn_fast.workflow.reading.numbers import OTHER_MARK
-from pnn_fast.workflow.reading.text import holding, is_plain, is_text, to_text
+from pnn_fast.workflow.reading.text import holding, is_plain, is_text, may_hold, to_text
 
 _NAMES_A_DATE = re.compile(r"(.* )?(?<!to )(date|datum|fecha|datetime|timestamp|dob)( .*)?|when")
 _WITH_UNIT = re.compile(r"[-+<>~]? ?\d+([.,]\d+ ?| |(?=[°a-zµ]{2}))[^\d\s.,][^\s]{0,9}")
@@ -134,10 +134,9 @@ class FileColumn(Survey):
     def _check_marks(self, sizes: np.ndarray) -> None:
         """Refuse the slips that leave a cell a number, but a hundred or a thousand times off."""
         other = OTHER_MARK[self.notation.decimal]
-        written = bytes(self.text.buffers()[2] or b"")  # far quicker to search than each cell
-        if not self.batch.layout.decimal and self.notation.decimal.encode() in written:
+        if not self.batch.layout.decimal and may_hold(self.text, self.notation.decimal):
             self._check_thousands(sizes)  # The first rows had no mark to judge by.
-        if b"%" not in written and other.encode() not in written:
+        if not may_hold(self.text, f"%{other}"):
             return
         percent = holding(self.text, "%")
         if percent.any() and (bare := ~percent & (sizes > 1)).any():
