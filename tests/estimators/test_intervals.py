@@ -37,8 +37,8 @@ def covered_by_spread(scale_of, n=1000):
     guides, new = rng.random((n, 10)), rng.random((20_000, 10))
     guides[::7, 3] = new[::7, 3] = np.nan
     errors, later = (scale_of(rows) * rng.normal(size=len(rows)) for rows in (guides, new))
-    scaled = errors / held_out_spreads(guides, errors, np.arange(n))
-    return new, abs(later) <= error_quantile(scaled, 0.9) * Spread.of(guides, errors)(new)
+    scaled = errors / held_out_spreads(guides.T, errors, np.arange(n))
+    return new, abs(later) <= error_quantile(scaled, 0.9) * Spread.of(guides.T, errors)(new.T)
 
 
 @pytest.mark.parametrize(
@@ -55,6 +55,6 @@ def test_each_part_is_covered_where_noise_differs_tenfold(noisy):
 def test_even_noise_with_one_mistyped_target_gets_an_even_spread():
     rng = np.random.default_rng(1)
     errors = np.append(rng.normal(size=299), 500)
-    spread = Spread.of(rng.random((300, 10)), errors)
+    spread = Spread.of(rng.random((10, 300)), errors)
     assert spread.curves == []
     assert spread.level < 1.2

@@ -100,7 +100,7 @@ def test_a_numeric_target_has_no_probabilities():
     assert cross_val_score(model, X, X["mass"] * 2, scoring="r2", cv=2).min() > 0.9
     assert not hasattr(model, "predict_proba")
     scores = model.fit(X, X["mass"]).assess(X).frame
-    assert list(scores) == ["prediction", "missing", "unusual", "error"]
+    assert list(scores) == ["prediction", "low", "high", "missing", "unusual", "error"]
 
 
 def test_new_rows_like_the_training_rows_rank_evenly_and_raise_no_warning(model):

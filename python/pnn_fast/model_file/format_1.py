@@ -151,6 +151,7 @@ def _table_model(old: Record) -> Record:
             "pipeline", {}, {"steps": [("categories", indicators), *steps]}
         )
     del fields["past_"]
+    fields |= dict.fromkeys(("background_", "extent_", "uncertainty_"))
     profile, novelty = fields.pop("profile_"), fields.pop("novelty_")
     parts = {"profile": profile, "expansion": indicators.fields["expansion_"]}
     fields["monitor_"] = novelty and Record("monitor", novelty.fields | parts)

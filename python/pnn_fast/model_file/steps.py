@@ -170,9 +170,18 @@ STEPS = {
     "table-model": Step(
         "pnn_fast.workflow.scoring.table_model:TableModel",
         "target_ schema_ thresholds_ cut_offs_ temperature_ encoder_ estimator_ classes_ monitor_ "
+        "background_ extent_ uncertainty_ "
         "evidence_",
         optional="classes_",
     ),
+    "per-target": Step("pnn_fast.workflow.scoring.per_target:PerTarget", "estimators positions"),
+    "uncertainty": Step(
+        "pnn_fast.workflow.scoring.uncertainty:Uncertainty", "spreads guessing errors covered reach"
+    ),
+    "spread": Step("pnn_fast.estimators.spread:Spread", "level curves"),
+    "spread-curve": Step("pnn_fast.estimators.spread:Curve", "column knots logs gap_log"),
+    "extent": Step("pnn_fast.workflow.scoring.extent:Extent", "whole totals lowest highest"),
+    "total": Step("pnn_fast.workflow.scoring.extent:Total", "columns value"),
     "schema": Step(
         "pnn_fast.workflow.reading.options:Schema",
         "columns features numeric target header classes na units forms more_targets "

@@ -8,8 +8,9 @@ from numpy.typing import NDArray
 from scipy.optimize import Bounds, LinearConstraint, milp
 
 from pnn_fast.functions.checks import Floats
+from pnn_fast.wording import listed, quoted
 from pnn_fast.workflow.errors import UserError
-from pnn_fast.workflow.reading.text import listed, quoted
+from pnn_fast.workflow.scoring.extent import Total
 
 Marks = NDArray[np.bool_]
 
@@ -17,14 +18,6 @@ _STEPS = 200
 """A recipe's values are rounded, but to no fewer than this many steps over a column's range."""
 _SWEEPS = 20
 _SLACK = 1e-9
-
-
-@dataclass(frozen=True)
-class Total:
-    """The inputs at these positions must add up to `value`."""
-
-    columns: tuple[int, ...]
-    value: float
 
 
 @dataclass(frozen=True)

@@ -6,9 +6,11 @@ from typing import Self
 
 import numpy as np
 
+from pnn_fast.columns.spelling import match_spellings
+from pnn_fast.wording import quoted, suggestion
 from pnn_fast.workflow.errors import UserError
 from pnn_fast.workflow.reading.numbers import with_decimal_point
-from pnn_fast.workflow.reading.text import find_column, match_spellings, quoted, suggestion
+from pnn_fast.workflow.reading.text import find_column
 
 _AT_LEAST, _AT_MOST = (">=", ">", "=>", "≥"), ("<=", "<", "=<", "≤")
 

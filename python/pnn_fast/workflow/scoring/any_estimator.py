@@ -16,10 +16,12 @@ from sklearn.utils.validation import check_is_fitted
 import pnn_fast
 from pnn_fast.columns import CodedRows, ColumnSpec
 from pnn_fast.estimators.frame_encoder import FrameEncoder
+from pnn_fast.functions.checks import Floats
 from pnn_fast.workflow.errors import UserError
 from pnn_fast.workflow.scoring.inputs import Faults, Inputs, schema_of
 from pnn_fast.workflow.scoring.scorer import Estimates, Scorer, width_of
 from pnn_fast.workflow.scoring.table_model import TableModel
+from pnn_fast.workflow.scoring.uncertainty import COVERAGE
 
 _HUGE = 1e150
 """A value whose square would be near to overflowing."""
@@ -36,11 +38,17 @@ def names_its_columns(model: Any) -> bool:
 
 
 def scorer_of(
-    model: Any, columns: Sequence[str] = (), kept: Sequence[str] = (), *, header: bool = True
+    model: Any,
+    columns: Sequence[str] = (),
+    kept: Sequence[str] = (),
+    *,
+    header: bool = True,
+    coverage: float = COVERAGE,
+    explain: int = 0,
 ) -> Scorer:
     """How to score with `model`. One fitted without names takes the `columns` that are not kept."""
     if isinstance(model, TableModel):
-        return model.scorer()
+        return model.scorer(coverage, explain)
     offered = tuple(name for name in columns if name not in kept)
     if names_its_columns(model):
         columns = offered = tuple(model.feature_names_in_)
@@ -56,7 +64,19 @@ def scorer_of(
         specs = tuple(replace(spec, name=name) for spec, name in zip(own, offered, strict=True))
     inputs = Inputs(replace(schema_of(specs), columns=tuple(columns), header=header), specs)
     estimate, refusals = partial(_estimate, model), None if own else partial(_refusals, model)
-    return Scorer(inputs, estimate, classes, width_of(model), refusals=refusals)
+    scorer = Scorer(inputs, estimate, classes, width_of(model), refusals=refusals)
+    if own and hasattr(model, "predict_interval"):
+        scorer = replace(scorer, bounds=partial(_bounds, model, coverage))
+    return scorer.explaining(partial(_contributions, model) if own else None, explain)
+
+
+def _bounds(model: Any, coverage: float, rows: CodedRows, _: object) -> tuple[Floats, Floats]:
+    rows = CodedRows(rows.values, _specs_of(model))
+    return model.predict(rows), model.predict_interval(rows, coverage)
+
+
+def _contributions(model: Any, rows: CodedRows) -> tuple[Floats, Any]:
+    return model.contributions(CodedRows(rows.values, _specs_of(model)))
 
 
 def _specs_of(model: Any) -> tuple[ColumnSpec, ...]:

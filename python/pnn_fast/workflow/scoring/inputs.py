@@ -112,12 +112,14 @@ def features_of(X: Any, schema: Schema) -> Any:
     return nw.from_native(X)[:, order].to_native() if is_frame(X) else np.asarray(X)[:, order]
 
 
-def schema_of(specs: Sequence[ColumnSpec], target: str = "") -> Schema:
+def schema_of(specs: Sequence[ColumnSpec], target: str = "", *more_targets: str) -> Schema:
     """The schema of a model that was fitted on a frame, not from a file."""
     names = tuple(spec.name for spec in specs)
     numeric = tuple(spec.name for spec in specs if spec.is_number)
     forms = {spec.name: spec.form for spec in specs if spec.form != "plain"}
-    return Schema(names, names, numeric, target, header=True, forms=forms)
+    return Schema(
+        names, names, numeric, target, header=True, forms=forms, more_targets=more_targets
+    )
 
 
 def _place_in_frame(row: int, column: str | None) -> str:

@@ -35,6 +35,7 @@ _INDICATOR_WIDTH = 0.5
 _FARTHEST = 1e6
 """In widths. Beyond it a value's distance no longer matters, and might overflow."""
 _FOLDS = 5
+_NEAR = 0.01
 
 
 @dataclass(frozen=True)
@@ -87,14 +88,21 @@ class Monitor:
         percentiles = np.percentile(found if len(found) else 0.0, range(1, 101), method="higher")
         return cls(profile, expansion, *mixture(slice(None)), widths, percentiles)
 
-    def unusual(self, coded: Floats, out_of_range: Marks) -> Floats:
+    def distances(self, coded: Floats) -> Floats:
+        """How far each row is from the centres, on the scale of `percentiles`."""
+        rows = self.expansion.expanded(coded)
+        return _distances(rows, self._mixture, self.centres[0], self.widths)
+
+    def unusual(self, distances: Floats, out_of_range: Marks) -> Floats:
         """For each row, the share of held-out training rows that were more usual, in hundredths.
 
         It is 1 for a row that the profile found `out_of_range`.
         """
-        rows = self.expansion.expanded(coded)
-        distances = _distances(rows, self._mixture, self.centres[0], self.widths)
         return np.where(out_of_range, 1.0, np.searchsorted(self.percentiles, distances) / 100)
+
+    def remoteness(self, distances: Floats) -> Floats:
+        """The distances as lengths. Nine in ten new rows like the training rows are within 1."""
+        return np.sqrt(distances.clip(0) / max(self.percentiles[89], _NEAR))
 
     def nearest(self, query: Floats, coded: Floats, k: int) -> Codes:
         """The positions of the `k` coded rows nearest to `query`, in the same widths."""

@@ -2,7 +2,8 @@
 
 from collections import Counter
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from numbers import Integral
 from typing import Any, Self
 
 import numpy as np
@@ -14,10 +15,15 @@ from pnn_fast.columns import CodedRows
 from pnn_fast.estimators.routing import prefixed_steps
 from pnn_fast.functions.checks import Floats
 from pnn_fast.wording import counted, quoted
+from pnn_fast.workflow.errors import UserError
 from pnn_fast.workflow.evaluation.decisions import DECISIONS, PASS, REVIEW, Thresholds
 from pnn_fast.workflow.scoring.column_profile import ColumnCounts
 from pnn_fast.workflow.scoring.inputs import CodedBatch, Faults, Inputs
 from pnn_fast.workflow.scoring.monitor import UNUSUAL, Monitor
+from pnn_fast.workflow.scoring.reasons import reasons
+
+_MAX_REASONS = 100
+_COST_OF_REASONS = 200
 
 Estimates = tuple[NDArray[Any], Floats | None]
 """Each row's position among the classes, or its predicted numbers; and the probabilities."""
@@ -61,6 +67,13 @@ class Scorer:
         How many numbers a row takes up in the model's steps: see `width_of`.
     refusals
         The rows that the model cannot take. A `TableModel` takes any.
+    targets
+        Their names, if there are several.
+    bounds
+        From rows and their distances from the monitor: the predictions, and `low` and `high` on
+        a last axis. With it, `estimate` is not needed for scoring.
+    contributions, n_reasons
+        What `reason_1` and the next columns are made from, and how many there are.
     """
 
     inputs: Inputs
@@ -70,6 +83,21 @@ class Scorer:
     thresholds: Thresholds | None = None
     monitor: Monitor | None = None
     refusals: Callable[[CodedRows], Faults] | None = None
+    targets: tuple[str, ...] = ()
+    bounds: Callable[[CodedRows, Floats | None], tuple[Floats, Floats]] | None = None
+    contributions: Callable[[CodedRows], tuple[Floats, Any]] | None = None
+    n_reasons: int = 0
+
+    def explaining(self, contributions: Any, n_reasons: int) -> Self:
+        """The same with so many reasons for each prediction, in batches that stay short."""
+        if not isinstance(n_reasons, Integral) or not 0 <= n_reasons <= _MAX_REASONS:
+            raise UserError(f"--explain takes from 0 to {_MAX_REASONS} reasons, not {n_reasons}.")
+        if not n_reasons:
+            return self
+        if contributions is None:
+            raise UserError('This model gives no reasons. One from "pnn-fast train" does.')
+        width = self.width * _COST_OF_REASONS
+        return replace(self, contributions=contributions, n_reasons=n_reasons, width=width)
 
     def estimates(self, X: Any) -> Estimates:
         """The model's answers alone, for a batch, a frame or an array. A bad row is an error."""
@@ -83,17 +111,17 @@ class Scorer:
         """One row of output for each row. A bad one is an error, or with `flag` gets its reason."""
         batch = self.inputs.coded(X)
         rows, faults = self._screened(batch, flag), batch.faults
-        predicted, proba = self._estimates(rows)
         gaps = np.isnan(rows.values)
-        unusual, counts = self._unusual(rows.values, gaps)
+        distances = self.monitor.distances(rows.values) if self.monitor else None
+        unusual, counts = self._unusual(rows.values, gaps, distances)
         is_unusual = unusual >= UNUSUAL
-        columns, predictions, decisions = {}, Counter[Any](), Counter[str]()
-        if self.classes is not None:
-            columns["prediction"], predictions = _named(predicted, self.classes.tolist())
-        elif predicted.ndim == 1:
-            columns["prediction"] = predicted
+        predictions, decisions, proba = Counter[Any](), Counter[str](), None
+        if self.classes is None:
+            predicted, columns = self._numbers(rows, distances)
         else:
-            columns |= {f"prediction_{k}": values for k, values in enumerate(predicted.T, 1)}
+            predicted, proba = self._estimates(rows)
+            named, predictions = _named(predicted, self.classes.tolist())
+            columns = {"prediction": named}
         if self.classes is not None and proba is not None:
             columns |= {f"p_{label}": p for label, p in zip(self.classes, proba.T, strict=True)}
             if self.thresholds:
@@ -101,6 +129,7 @@ class Scorer:
                 untested = self.monitor.profile.untested(gaps) if self.monitor else False
                 decided[(decided == PASS) & (is_unusual | untested)] = REVIEW
                 columns["decision"], decisions = _named(decided, DECISIONS)
+        columns |= self._reasons(rows, predicted)
         columns["missing"] = missing = _missing(gaps, self.inputs.schema.features)
         columns["unusual"] = pa.array(unusual, from_pandas=True)
         tally = Tally(
@@ -146,20 +175,55 @@ class Scorer:
         return rows[np.delete(np.arange(len(rows)), list(faults))] if faults else rows
 
     def _estimates(self, rows: CodedRows) -> Estimates:
-        if not len(rows):  # Estimators refuse this, but the output still needs its columns.
-            predicted, proba = self.estimate(CodedRows(np.zeros((1, rows.shape[1])), rows.specs))
-            return predicted[:0], None if proba is None else proba[:0]
         with np.errstate(all="ignore"):
-            predicted, proba = self.estimate(rows)
-        if not np.isfinite(predicted if proba is None else proba).all():
-            raise ValueError("The model's output is not finite.")
-        return predicted, proba
+            predicted, proba = self.estimate(_at_least_one(rows))
+        _check_finite(predicted if proba is None else proba)
+        return predicted[: len(rows)], None if proba is None else proba[: len(rows)]
 
-    def _unusual(self, coded: Floats, gaps: NDArray[np.bool_]) -> tuple[Floats, ColumnCounts | int]:
-        if self.monitor is None:
+    def _numbers(self, rows: CodedRows, distances: Floats | None) -> tuple[Floats, dict[str, Any]]:
+        """The predictions, and their columns with `low` and `high` if the model has them."""
+        if self.bounds is None:
+            predicted = self._estimates(rows)[0]
+            parts = {"prediction": predicted}
+        else:
+            with np.errstate(all="ignore"):
+                found = self.bounds(_at_least_one(rows), distances if len(rows) else None)
+            predicted, ends = (each[: len(rows)] for each in found)
+            _check_finite(predicted)
+            parts = {"prediction": predicted, "low": ends[..., 0], "high": ends[..., 1]}
+        n_targets = int(np.prod(predicted.shape[1:]))
+        return predicted, {
+            name + suffix: pa.array(values.reshape(-1, n_targets)[:, target], from_pandas=True)
+            for target, suffix in enumerate(self._suffixes(n_targets))
+            for name, values in parts.items()
+        }
+
+    def _reasons(self, rows: CodedRows, predicted: NDArray[Any]) -> dict[str, pa.Array]:
+        """For a class, they are the reasons for its probability."""
+        if self.contributions is None:
+            return {}
+        values = self.contributions(_at_least_one(rows))[0][: len(rows)]
+        if self.classes is not None:
+            values = values[np.arange(len(rows)), :, predicted]
+        values = np.atleast_3d(values)[:, [spec.kind != "ignored" for spec in rows.specs]]
+        cases = self.inputs.frame_of(rows.values)
+        return {
+            f"reason_{rank}{suffix}": pa.array(texts, pa.string())
+            for target, suffix in enumerate(self._suffixes(values.shape[2]))
+            for rank, texts in enumerate(reasons(cases, values[..., target], self.n_reasons), 1)
+        }
+
+    def _suffixes(self, n_targets: int) -> list[str]:
+        names = self.targets or range(1, n_targets + 1)
+        return [f"_{name}" for name in names] if n_targets > 1 else [""]
+
+    def _unusual(
+        self, coded: Floats, gaps: NDArray[np.bool_], distances: Floats | None
+    ) -> tuple[Floats, ColumnCounts | int]:
+        if self.monitor is None or distances is None:
             return np.full(len(coded), np.nan), 0
         out_of_range, counts = self.monitor.profile.check(coded, gaps)
-        return self.monitor.unusual(coded, out_of_range), counts
+        return self.monitor.unusual(distances, out_of_range), counts
 
     def _new_categories(self, batch: CodedBatch, gaps: NDArray[np.bool_]) -> NewCategories:
         found = NewCategories()
@@ -174,6 +238,16 @@ def width_of(estimator: Any) -> int:
     """The columns that go into a fitted model's widest step, plus its classes."""
     widths = (getattr(step, "n_features_in_", 1) for _, step in prefixed_steps(estimator))
     return max(widths) + len(getattr(estimator, "classes_", ()))
+
+
+def _at_least_one(rows: CodedRows) -> CodedRows:
+    """Estimators refuse a batch of no rows, but the output still needs its columns."""
+    return rows if len(rows) else CodedRows(np.zeros((1, rows.shape[1])), rows.specs)
+
+
+def _check_finite(outputs: Floats) -> None:
+    if not np.isfinite(outputs).all():
+        raise ValueError("The model's output is not finite.")
 
 
 def _named(codes: NDArray[Any], names: Sequence[Any]) -> tuple[pa.Array, Counter[Any]]:

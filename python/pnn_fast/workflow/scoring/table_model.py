@@ -1,7 +1,8 @@
 """A scheme fitted to a table: what `pnn-fast train` saves."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, Self
 
 import narwhals.stable.v2 as nw
@@ -13,7 +14,7 @@ from sklearn.utils import ClassifierTags, RegressorTags, Tags
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
-from pnn_fast.columns import CodedRows
+from pnn_fast.columns import CodedRows, column_names
 from pnn_fast.columns.cells import columns_of, is_frame
 from pnn_fast.columns.inference import declared_spec
 from pnn_fast.columns.notation import Form
@@ -21,20 +22,27 @@ from pnn_fast.estimators.calibration import fit_temperature, tempered_proba
 from pnn_fast.estimators.folds import CaseKFold
 from pnn_fast.estimators.frame_encoder import FrameEncoder
 from pnn_fast.estimators.held_out import folds_to_fit, held_out
+from pnn_fast.estimators.intervals import check_coverage, interval
 from pnn_fast.estimators.kept_cases import KeptCases, kept_cases
+from pnn_fast.estimators.shapley import Explained, background_of
 from pnn_fast.estimators.validation import all_or_nothing, training_targets
 from pnn_fast.functions.checks import Codes, Floats, encoded
 from pnn_fast.schemes import find_scheme, fit_scheme, make_scheme
+from pnn_fast.wording import listed
+from pnn_fast.workflow.errors import UserError
 from pnn_fast.workflow.evaluation.decisions import Thresholds
 from pnn_fast.workflow.reading import Schema, Table
 from pnn_fast.workflow.scoring.column_profile import ColumnProfile
+from pnn_fast.workflow.scoring.extent import Extent
 from pnn_fast.workflow.scoring.inputs import Inputs, features_of, schema_of
 from pnn_fast.workflow.scoring.monitor import Monitor
+from pnn_fast.workflow.scoring.per_target import PerTarget, own_forecast
 from pnn_fast.workflow.scoring.scorer import Estimates, Scorer, width_of
+from pnn_fast.workflow.scoring.uncertainty import COVERAGE, Forecast, Uncertainty
 
 _CALIBRATION_FOLDS = 3
 _CALIBRATION_ROWS = 1000
-"""This many held-out rows settle a temperature, so further folds are not fitted."""
+"""This many held-out rows settle a temperature or an interval, so further folds are not fitted."""
 
 
 @dataclass(frozen=True)
@@ -45,7 +53,7 @@ class Scores:
     warnings: list[str]
 
 
-class TableModel(BaseEstimator):
+class TableModel(Explained, BaseEstimator):
     """A scheme fitted to a table, with what it takes to trust it on new cases.
 
     New cases are read as the rows of a file are. Columns are matched by name, in any order, and
@@ -53,13 +61,15 @@ class TableModel(BaseEstimator):
 
     Parameters
     ----------
-    scheme : str, default="auto"
-        One of `list_schemes()`. It settles whether the target is classes or numbers.
+    scheme : str or tuple of str, default="auto"
+        One of `list_schemes()`. It settles whether the target is classes or numbers. Several
+        numeric targets share the scheme, or each has its own in a tuple.
     params : dict, optional
     published : bool, default=False
         As for `make_scheme`.
     checks : bool, default=True
-        Whether to learn what is usual, which cross-validation does not need.
+        Whether to learn what is usual, and what intervals, reasons and suggestions need.
+        Cross-validation needs none of it.
 
     Attributes
     ----------
@@ -71,6 +81,10 @@ class TableModel(BaseEstimator):
         Absent for a numeric target.
     feature_names_in_ : ndarray of shape (n_features,)
     target_ : str
+    targets_ : tuple of str
+        All of them. `target_` is the first.
+    feature_importances_ : ndarray of shape (n_features,)
+        Each column's share of the contributions to typical cases.
     profile_ : ColumnProfile or None
         Each feature's `low`, `median` and `high` in training.
     temperature_ : float or None
@@ -96,7 +110,7 @@ class TableModel(BaseEstimator):
 
     def __init__(
         self,
-        scheme: str = "auto",
+        scheme: str | tuple[str, ...] = "auto",
         *,
         params: Mapping[str, Any] | None = None,
         published: bool = False,
@@ -114,31 +128,57 @@ class TableModel(BaseEstimator):
         y: ArrayLike,
         groups: ArrayLike | None = None,
         schema: Schema | None = None,
+        held: Forecast | None = None,
     ) -> Self:
         """Fit the scheme to a pandas, Polars or Arrow table.
 
         Rows of one group are held out together in all tuning and calibration. `schema` is how the
         training file was read: it settles which columns are numbers, and helps to read new files.
+        With several numeric targets, `y` has a column for each, and NaN where a row lacks one.
+
+        Intervals come from errors on held-out rows. `held` gives such predictions for the rows of
+        X, with NaN for those that were not held out. Without it, copies of the scheme are fitted.
         """
         coded = _training_codes(X, schema)
         self.encoder_ = FrameEncoder().fit(coded)
         self.feature_names_in_ = np.array([spec.name for spec in coded.specs], object)
         self.n_features_in_ = len(coded.specs)
-        if is_frame(y) and np.shape(y)[1] == 1:
-            y = nw.from_native(y, eager_only=True)[:, 0].to_native()
-        self.target_ = schema.target if schema else str(getattr(y, "name", None) or "target")
-        self.schema_ = schema or schema_of(coded.specs, self.target_)
+        self.schema_ = schema or schema_of(coded.specs, *_target_names(y))
+        self.target_ = self.schema_.target
         groups = None if groups is None else encoded(groups, len(coded), "groups")[1]
         self.cut_offs_: Floats | None = None
         self.thresholds_: Thresholds | None = None
         self.evidence_: dict[str, Any] | None = None
         self.temperature_: float | None = None
-        self._fit_scheme(coded, y, groups)
-        self.monitor_ = Monitor.of(coded, groups) if self.checks else None
+        self.monitor_: Monitor | None = None
+        self.background_ = None
+        self.extent_: Extent | None = None
+        self.uncertainty_: Uncertainty | None = None
+        numbers: Floats = np.empty((len(coded), 0))
+        if self._classifies():
+            self._fit_classes(coded, y, groups)
+        else:
+            numbers = _numbers(y, len(coded), self.targets_)
+            self.estimator_ = self._fitted_to_numbers(coded, numbers, groups)
+        if self.checks:
+            self._fit_checks(coded, numbers, groups, held)
         return self
 
     def _classifies(self) -> bool:
-        return find_scheme(self.scheme).task == "classification"
+        return find_scheme(np.ravel(self.scheme)[0]).task == "classification"
+
+    def _regresses(self) -> bool:
+        return not self._classifies()
+
+    @property
+    def targets_(self) -> tuple[str, ...]:
+        return self.schema_.targets
+
+    @property
+    def schemes_(self) -> tuple[str, ...]:
+        """The scheme of each target."""
+        shared = isinstance(self.scheme, str)
+        return (str(self.scheme),) * len(self.targets_) if shared else tuple(self.scheme)
 
     @property
     def categories_(self) -> dict[str, list[str]]:
@@ -156,7 +196,7 @@ class TableModel(BaseEstimator):
         return self.scorer().good_rows(X)
 
     def predict(self, X: Any) -> NDArray[Any]:
-        """Each row's class or number, shape (n_samples,)."""
+        """Each row's class or number, shape (n_samples,); or (n_samples, n_targets)."""
         predicted, _ = self.scorer().estimates(X)
         return self.classes_[predicted] if self._classifies() else predicted
 
@@ -165,9 +205,32 @@ class TableModel(BaseEstimator):
         """The probability of each class, shape (n_samples, n_classes)."""
         return np.asarray(self.scorer().estimates(X)[1])
 
-    def assess(self, X: Any, *, flag: bool = False) -> Scores:
-        """Predict, and check the inputs. With `flag`, a bad row gets a reason, not an error."""
-        scorer = self.scorer()
+    @available_if(_regresses)
+    def predict_interval(self, X: Any, coverage: float = COVERAGE) -> Floats:
+        """Low and high, between which this share of outcomes should lie.
+
+        The shape is (n_samples, 2), or (n_samples, n_targets, 2) for several targets.
+        """
+        if self.uncertainty_ is None:
+            raise UserError("This model has no record of its errors. Train it again.")
+        return self._bounds(coverage, self.coded(X), None)[1]
+
+    def forecast(self, rows: CodedRows, distances: Floats | None = None) -> Forecast:
+        """Predictions for coded rows, and the spreads that scale `uncertainty_.errors`."""
+        own = own_forecast(self.estimator_, rows)
+        if self.uncertainty_ is None or self.monitor_ is None:
+            return own
+        distances = self.monitor_.distances(rows.values) if distances is None else distances
+        return self.uncertainty_.calibrated(own, rows.values, self.monitor_.remoteness(distances))
+
+    def assess(
+        self, X: Any, *, flag: bool = False, coverage: float = COVERAGE, explain: int = 0
+    ) -> Scores:
+        """Predict, and check the inputs, as `score_files` does.
+
+        With `flag`, a bad row gets its fault in the column `error`, and raises nothing.
+        """
+        scorer = self.scorer(coverage, explain)
         table, tally = scorer.score(X, flag=flag)
         frame = table.to_pandas()
         return Scores(
@@ -191,21 +254,27 @@ class TableModel(BaseEstimator):
             return None
         nearest = self.monitor_.nearest(inputs.coded(X).codes[0], past.rows, k)
         cases = inputs.frame_of(past.rows[nearest])
-        cases[self.target_] = past.targets[nearest].tolist()
+        outcomes = past.targets[nearest].reshape(len(nearest), -1)
+        for name, values in zip(self.targets_, outcomes.T, strict=True):
+            cases[name] = values.tolist()
         return cases.set_axis(past.positions[nearest])
 
-    def scorer(self) -> Scorer:
+    def scorer(self, coverage: float = COVERAGE, explain: int = 0) -> Scorer:
         """The model as `score_files` and Dask use it."""
         if not hasattr(self, "estimator_"):
             check_is_fitted(self)
-        return Scorer(
+        check_coverage(coverage)
+        scorer = Scorer(
             Inputs(self.schema_, self.encoder_.specs_),
             self._estimate,
             getattr(self, "classes_", None),
             width_of(self.estimator_),
             self.thresholds_,
             self.monitor_,
+            targets=self.targets_,
+            bounds=partial(self._bounds, coverage),
         )
+        return scorer.explaining(self.contributions, explain)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -216,12 +285,51 @@ class TableModel(BaseEstimator):
             tags.estimator_type, tags.regressor_tags = "regressor", RegressorTags()
         return tags
 
-    def _fit_scheme(self, coded: CodedRows, y: Any, groups: Codes | None) -> None:
+    def _made(self, name: str, coded: CodedRows) -> BaseEstimator:
         params = self.params or {}
-        scheme = make_scheme(self.scheme, published=self.published, columns=coded.specs, **params)
-        if not self._classifies():
-            self.estimator_ = fit_scheme(scheme, coded, np.asarray(y), groups)
-            return
+        return make_scheme(name, published=self.published, columns=coded.specs, **params)
+
+    def _fitted_to_numbers(self, coded: CodedRows, numbers: Floats, groups: Codes | None) -> Any:
+        if len(self.schemes_) != len(self.targets_):
+            raise ValueError(f"{len(self.schemes_)} schemes cannot serve {listed(self.targets_)}.")
+        if len(self.targets_) == 1:
+            return fit_scheme(self._made(self.schemes_[0], coded), coded, numbers[:, 0], groups)
+        estimators, positions = [], [np.flatnonzero(~np.isnan(y)) for y in numbers.T]
+        for name, y, own in zip(self.schemes_, numbers.T, positions, strict=True):
+            own_groups = None if groups is None else groups[own]
+            estimators.append(fit_scheme(self._made(name, coded), coded[own], y[own], own_groups))
+        return PerTarget(estimators, positions)
+
+    def _fit_checks(
+        self, coded: CodedRows, numbers: Floats, groups: Codes | None, held: Forecast | None
+    ) -> None:
+        self.monitor_ = monitor = Monitor.of(coded, groups)
+        self.background_ = background_of(coded.values)
+        self.extent_ = Extent.of(coded, numbers)
+        if numbers.size:
+            held = held or self._held_out_forecast(coded, numbers, groups)
+            own = np.flatnonzero(~np.isnan(held.predicted).all(axis=1))
+            rows, units = coded.values[own], own if groups is None else groups[own]
+            remoteness = monitor.remoteness(monitor.distances(rows))
+            held = Forecast(held.predicted[own], held.spread[own])
+            self.uncertainty_ = Uncertainty.of(rows, remoteness, numbers[own], held, units)
+
+    def _held_out_forecast(
+        self, coded: CodedRows, numbers: Floats, groups: Codes | None
+    ) -> Forecast:
+        found = np.full((2, *numbers.shape), np.nan)
+        splits = CaseKFold().deal(coded.values, None, groups).splits()
+        for train, test in folds_to_fit(splits, enough=_CALIBRATION_ROWS):
+            if (np.isfinite(numbers[train]).sum(axis=0) > 1).all():
+                kept_groups = None if groups is None else groups[train]
+                copy = self._fitted_to_numbers(coded[train], numbers[train], kept_groups)
+                found[:, test] = own_forecast(copy, coded[test])
+        return Forecast(*found)
+
+    def _fit_classes(self, coded: CodedRows, y: Any, groups: Codes | None) -> None:
+        scheme = self._made(self.schemes_[0], coded)
+        if is_frame(y) and np.shape(y)[1] == 1:
+            y = nw.from_native(y, eager_only=True)[:, 0].to_native()
         labels = training_targets(self, y, len(coded))
         if labels.dtype == object and not isinstance(labels[0], str):  # such as the bands of `cut`
             labels = labels.astype(str)
@@ -240,6 +348,41 @@ class TableModel(BaseEstimator):
         else:
             proba = tempered_proba(self.estimator_.decision_function(rows), self.temperature_)
         return (proba if self.cut_offs_ is None else proba * self.cut_offs_).argmax(axis=1), proba
+
+    def _bounds(
+        self, coverage: float, rows: CodedRows, distances: Floats | None
+    ) -> tuple[Floats, Floats]:
+        predicted, spread = self.forecast(rows, distances)
+        ends = np.full((*predicted.shape, 2), np.nan)
+        if self.uncertainty_:
+            ends = interval(predicted, spread, self.uncertainty_.errors, coverage)
+        return (predicted, ends) if len(self.targets_) > 1 else (predicted[:, 0], ends[:, 0])
+
+    def _coded(self, X: Any) -> Floats:
+        return (X if isinstance(X, CodedRows) else self.coded(X)).values
+
+    def _outputs(self, coded: Floats) -> Floats:
+        predicted, proba = self._estimate(CodedRows(coded, self.encoder_.specs_))
+        return predicted if proba is None else proba
+
+
+def _target_names(y: Any) -> list[str]:
+    if names := column_names(y) if is_frame(y) else None:
+        return names
+    if np.shape(y)[1:] > (1,):
+        return [str(number) for number in range(1, np.shape(y)[1] + 1)]
+    return [str(getattr(y, "name", None) or "target")]
+
+
+def _numbers(y: Any, n_rows: int, names: Sequence[str]) -> Floats:
+    """The targets as floats, of shape (n_rows, n_targets)."""
+    numbers = np.asarray(y, float)
+    if len(numbers) != n_rows:
+        raise ValueError(f"X has {n_rows:,} rows, but y has {len(numbers):,}.")
+    numbers = numbers.reshape(n_rows, len(names))
+    if empty := [name for name, y in zip(names, numbers.T, strict=True) if np.isnan(y).all()]:
+        raise ValueError(f"y has no value for {listed(empty)}.")
+    return numbers
 
 
 def _training_codes(X: Any, schema: Schema | None) -> CodedRows:
