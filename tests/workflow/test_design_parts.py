@@ -53,17 +53,17 @@ def test_chances_and_gains_agree_with_the_normal_law_and_keep_its_correlation():
     law = multivariate_normal(cov=[[1, -0.8], [-0.8, 1]], seed=0)
     outlook = Outlook.of(law.rvs(20_000))
     at = np.array([[10.0, 0]]), np.array([[2.0, 1]])
-    chance = np.exp(outlook.log_chance(*at, asking("Yield>=10", "Yield<=13", "grains >5 mm>=0")))
+    chance = np.exp(outlook.log_worth(*at, asking("Yield>=10", "Yield<=13", "grains >5 mm>=0")))
     assert chance == pytest.approx(law.cdf([1.5, 9], lower_limit=[0, 0]), abs=0.01)
-    gain = np.exp(outlook.log_improvement(*at, asking(minimise="Yield"), 8))
+    gain = np.exp(outlook.log_worth(*at, asking(minimise="Yield"), 8))
     assert gain == pytest.approx(2 * (norm.pdf(1) - norm.sf(1)), rel=0.06)
 
 
 def test_hopeless_recipes_are_still_ranked():
     outlook = Outlook.of(np.array([[1.0, np.nan], [-1, 1]]))
     at = np.array([[0.0, 0], [1, 0]]), np.ones((2, 2))
-    assert np.diff(outlook.log_chance(*at, asking("Yield>=1e4"))) > 0
-    assert np.diff(outlook.log_improvement(*at, asking(maximise="Yield"), 1e4)) > 0
+    assert np.diff(outlook.log_worth(*at, asking("Yield>=1e4"))) > 0
+    assert np.diff(outlook.log_worth(*at, asking(maximise="Yield"), 1e4)) > 0
 
 
 @pytest.mark.parametrize(

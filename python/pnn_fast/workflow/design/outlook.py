@@ -22,7 +22,7 @@ _TINY = 1e-100
 
 @dataclass(frozen=True)
 class Outlook:
-    """A model's held-out errors, (m, n_targets) with no gaps, and how much each target's blur."""
+    """A model's held-out errors, (m, n_targets) with no gaps, and each target's blur."""
 
     errors: Floats
     blur: Floats
@@ -36,19 +36,21 @@ class Outlook:
             column[gaps] = rng.choice(column[~gaps], gaps.sum())
         return cls(filled, _BLUR * abs(filled).mean(axis=0) * len(filled) ** -0.2)
 
-    def log_chance(self, prediction: Floats, spread: Floats, asked: Specification) -> Floats:
-        """Of meeting every bound, for predictions and spreads of shape (n, n_targets)."""
-        return self._log_mean(prediction, spread, asked, None)
+    def thinned(self, size: int) -> Self:
+        """At most `size` of the errors, evenly spaced along their main direction."""
+        if len(self.errors) <= size:
+            return self
+        scaled = self.errors / np.maximum(self.blur, _TINY)
+        order = np.argsort(scaled @ np.linalg.eigh(scaled.T @ scaled)[1][:, -1])
+        return self.of(self.errors[order[(np.arange(size) * 2 + 1) * len(order) // (2 * size)]])
 
-    def log_improvement(
-        self, prediction: Floats, spread: Floats, asked: Specification, best: float
+    def log_worth(
+        self, prediction: Floats, spread: Floats, asked: Specification, best: float | None = None
     ) -> Floats:
-        """The expected gain on `best` in the aim. Missing any bound counts as no gain."""
-        return self._log_mean(prediction, spread, asked, best)
+        """The log of the chance of meeting every bound, for arguments of shape (n, n_targets).
 
-    def _log_mean(
-        self, prediction: Floats, spread: Floats, asked: Specification, best: float | None
-    ) -> Floats:
+        Given `best`, of the expected gain on it in the aim. Missing a bound counts as no gain.
+        """
         means = np.empty(len(prediction))
         for batch in blocks(len(prediction), self.errors.size):
             outcomes = prediction[batch].T[:, :, None] + (

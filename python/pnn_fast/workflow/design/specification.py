@@ -1,11 +1,12 @@
 """What the user wants of the outcomes, and the words in which options say it."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
 
+from pnn_fast.columns import Notation
 from pnn_fast.columns.spelling import match_spellings
 from pnn_fast.wording import quoted, suggestion
 from pnn_fast.workflow.errors import UserError
@@ -47,9 +48,9 @@ class Specification:
         for want in wants:
             index, sign, text = _parts(want, targets, (*_AT_LEAST, *_AT_MOST), ">=10")
             if sign in _AT_LEAST:
-                low[index] = max(low[index], number(text, want))
+                low[index] = max(low[index], number(text, quoted(want)))
             else:
-                high[index] = min(high[index], number(text, want))
+                high[index] = min(high[index], number(text, quoted(want)))
             if low[index] >= high[index]:
                 raise UserError(
                     f"{quoted(targets[index])} cannot be at least {low[index]:g} and at most "
@@ -80,17 +81,22 @@ class Specification:
         """The positions of the targets that have a bound."""
         return np.flatnonzero(np.isfinite(self.low) | np.isfinite(self.high)).tolist()
 
+    def beating(self, best: float) -> Self:
+        """The same with its aim as one more bound."""
+        assert self.aim is not None
+        low, high = list(self.low), list(self.high)
+        if self.direction > 0:
+            low[self.aim] = max(low[self.aim], best)
+        else:
+            high[self.aim] = min(high[self.aim], best)
+        return replace(self, low=tuple(low), high=tuple(high))
+
 
 def number(text: str, source: str) -> float:
-    """A number as it was typed, with a decimal point or comma, in the setting `source`."""
-    try:
-        value = float(with_decimal_point(text.strip()))
-    except UserError:
-        raise
-    except ValueError:
-        value = np.nan
+    """A number as it was typed, with a decimal point or comma, in the place `source`."""
+    value = Notation().number(with_decimal_point(text.strip()))
     if not np.isfinite(value):
-        raise UserError(f"In {quoted(source)}, {quoted(text.strip())} is not a number.")
+        raise UserError(f"In {source}, {quoted(text.strip())} is not a number.")
     return value
 
 

@@ -93,7 +93,7 @@ class Inputs:
     def frame_of(self, codes: Floats) -> pd.DataFrame:
         """Coded rows as a frame again, less the columns that the model ignores."""
         pairs = zip(self.specs, codes.T, strict=True)
-        return pd.DataFrame({s.name: _decoded(c, s) for s, c in pairs if s.kind != "ignored"})
+        return pd.DataFrame({s.name: decoded(c, s) for s, c in pairs if s.kind != "ignored"})
 
 
 def features_of(X: Any, schema: Schema) -> Any:
@@ -126,7 +126,8 @@ def _place_in_frame(row: int, column: str | None) -> str:
     return f"X, row {row}" + ("" if column is None else f", column {quoted(column)}")
 
 
-def _decoded(codes: Floats, spec: ColumnSpec) -> pd.Series:
+def decoded(codes: Floats, spec: ColumnSpec) -> pd.Series:
+    """One column's codes as its values again."""
     values = pd.Series(codes)
     if spec.kind == "category":
         return values.map(dict(enumerate(spec.categories)))

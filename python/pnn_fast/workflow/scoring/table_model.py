@@ -245,15 +245,22 @@ class TableModel(Explained, BaseEstimator):
         `among`, the cases are read back from the scheme's own patterns, so a cell that it clipped
         or averaged is empty. A scheme that has no patterns gives None.
         """
-        inputs = self.scorer().inputs
-        if among is None:
-            past = kept_cases(self.estimator_)
-        else:
-            past = KeptCases(np.arange(len(among.y)), inputs.coded(among.features).codes, among.y)
-        if past is None or self.monitor_ is None:
+        if (past := self.past_cases(among)) is None or self.monitor_ is None:
             return None
-        nearest = self.monitor_.nearest(inputs.coded(X).codes[0], past.rows, k)
-        cases = inputs.frame_of(past.rows[nearest])
+        return self.nearest(self.scorer().inputs.coded(X).codes[0], past, k)
+
+    def past_cases(self, among: Table | None = None) -> KeptCases | None:
+        """The cases of `among` as coded rows, or else those that the scheme holds, if any."""
+        if among is None:
+            return kept_cases(self.estimator_)
+        rows = self.scorer().inputs.coded(among.features).codes
+        return KeptCases(np.arange(len(rows)), rows, among.y)
+
+    def nearest(self, row: Floats, past: KeptCases, k: int) -> pd.DataFrame:
+        """`similar` for a coded row."""
+        assert self.monitor_
+        nearest = self.monitor_.nearest(row, past.rows, k)
+        cases = self.scorer().inputs.frame_of(past.rows[nearest])
         outcomes = past.targets[nearest].reshape(len(nearest), -1)
         for name, values in zip(self.targets_, outcomes.T, strict=True):
             cases[name] = values.tolist()
