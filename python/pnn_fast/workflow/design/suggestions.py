@@ -23,7 +23,7 @@ from pnn_fast.workflow.digits import percent
 from pnn_fast.workflow.errors import UserError
 from pnn_fast.workflow.progress import Progress, silent
 from pnn_fast.workflow.reading import ReadOptions, Source, Table, Upload, open_table
-from pnn_fast.workflow.reading.rows import read_cases
+from pnn_fast.workflow.reading.layout.rows import read_cases
 from pnn_fast.workflow.scoring.any_estimator import loaded
 from pnn_fast.workflow.scoring.monitor import UNUSUAL
 from pnn_fast.workflow.scoring.table_model import TableModel

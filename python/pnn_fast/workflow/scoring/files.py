@@ -27,6 +27,7 @@ from pnn_fast.workflow.scoring.folders import check_not_replaced, find_sources, 
 from pnn_fast.workflow.scoring.job import Job, Part, Result
 from pnn_fast.workflow.scoring.parallel import Runner, Threads
 from pnn_fast.workflow.scoring.scorer import Scorer, Tally
+from pnn_fast.workflow.scoring.uncertainty import COVERAGE
 from pnn_fast.workflow.scoring.writing import Block, Parquet, format_of
 
 
@@ -68,6 +69,8 @@ def score_files(
     *,
     keep: str | Sequence[str] = (),
     on_bad_row: Literal["stop", "flag"] = "stop",
+    coverage: float = COVERAGE,
+    explain: int = 0,
     read_options: ReadOptions | None = None,
     progress: Callable[[int, float], object] | None = None,
     runner: Runner | None = None,
@@ -87,6 +90,10 @@ def score_files(
         Columns to copy to the output as they are, by name or by position from 1.
     on_bad_row : {"stop", "flag"}, default="stop"
         Whether a bad row is an error, or is written with its reason and no prediction.
+    coverage : float, default=0.9
+        For a number, the share of outcomes that should lie between `low` and `high`.
+    explain : int, default=0
+        How many reasons to give for each prediction, such as "carbon=0.42 (+31)".
     read_options : ReadOptions, optional
         Overrides for the encoding, delimiter and the like.
     progress : callable, optional
@@ -118,7 +125,7 @@ def score_files(
     sources, warnings = find_sources(inputs)
     check_not_replaced(output, [*sources, model])
     keep = [keep] if isinstance(keep, str) else keep
-    scorer = _scorer(model, sources[0], read_options, keep)
+    scorer = _scorer(model, sources[0], read_options, keep, coverage=coverage, explain=explain)
     # All are opened first, so that a column missing from the last file stops the run at once.
     files = [open_table(source, read_options, scorer.inputs.schema) for source in sources]
     job = Job(scorer, _kept(keep, files[0]), on_bad_row == "flag", file_format)
@@ -163,12 +170,14 @@ def score_files(
     )
 
 
-def _scorer(model: Any, first: Source, options: ReadOptions | None, keep: Sequence[str]) -> Scorer:
+def _scorer(
+    model: Any, first: Source, options: ReadOptions | None, keep: Sequence[str], **extras: Any
+) -> Scorer:
     model = loaded(model)
     if names_its_columns(model):
-        return scorer_of(model)
+        return scorer_of(model, **extras)
     file = open_table(first, options)
-    return scorer_of(model, file.columns, _kept(keep, file), header=file.header)
+    return scorer_of(model, file.columns, _kept(keep, file), header=file.header, **extras)
 
 
 def _kept(keep: Sequence[str], file: TableFile) -> list[str]:

@@ -48,11 +48,6 @@ class Inputs:
     schema: Schema
     specs: tuple[ColumnSpec, ...]
 
-    @property
-    def numeric(self) -> list[str]:
-        """The columns that a reader may parse to floats by itself."""
-        return [spec.name for spec in self.specs if spec.kind == "number" and spec.form == "plain"]
-
     def coded(self, X: Any) -> CodedBatch:
         """A batch of a file, a frame whose columns are matched by name, or an array."""
         if isinstance(X, Batch):
