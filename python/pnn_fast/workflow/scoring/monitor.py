@@ -101,8 +101,8 @@ class Monitor:
         return np.where(out_of_range, 1.0, np.searchsorted(self.percentiles, distances) / 100)
 
     def remoteness(self, distances: Floats) -> Floats:
-        """The distances as lengths. Nine in ten new rows like the training rows are within 1."""
-        return np.sqrt(distances.clip(0) / max(self.percentiles[89], _NEAR))
+        """The distances as lengths. Beyond 1 a row is unusual."""
+        return np.sqrt(distances.clip(0) / max(self.percentiles[round(100 * UNUSUAL) - 1], _NEAR))
 
     def nearest(self, query: Floats, coded: Floats, k: int) -> Codes:
         """The positions of the `k` coded rows nearest to `query`, in the same widths."""

@@ -83,7 +83,7 @@ class Uncertainty:
 
 
 def _widened(spread: Floats, guessing: Floats, remoteness: Floats) -> Floats:
-    """Few held-out rows lie at the edge of the data and none beyond, so caution is built in."""
+    """Hardly a held-out row is unusual, so out there caution must take the place of evidence."""
     floor = np.maximum(_EXACT * guessing, np.finfo(float).tiny)
     spread = np.maximum(spread, floor)
     share = 1 - 1 / np.maximum(remoteness, 1)
