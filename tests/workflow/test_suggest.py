@@ -4,10 +4,9 @@ import pytest
 from numpy.testing import assert_allclose
 
 from pnn_fast import PNNClassifier
-from pnn_fast.workflow import TableModel, Upload, UserError
-from pnn_fast.workflow.design.constraints import Constraints
-from pnn_fast.workflow.design.suggestions import suggest
+from pnn_fast.workflow import Constraints, TableModel, Upload, UserError, suggest
 from pnn_fast.workflow.effects import drivers
+from pnn_fast.workflow.reporting.exports import write_table
 
 PARTS = ["sand", "lime", "ash"]
 
@@ -73,7 +72,7 @@ def test_candidates_are_ranked_with_their_own_columns(model, tmp_path):
     assert int(found.recipes.batch[0][1:]) in best
     assert found.outlook.improvement.is_monotonic_decreasing
     assert found.notes[0].startswith(f"Passed over {(X.mould != 'wood').sum():,} candidates")
-    found.write(tmp_path / "next.csv")
+    write_table(found.frame, tmp_path / "next.csv")
     assert pd.read_csv(tmp_path / "next.csv").batch.tolist() == list("'" + found.recipes.batch)
     cheapest = suggest(model, minimise="cost", candidates=X, count=1).recipes
     assert formula(cheapest).cost[0] < formula(X).cost.quantile(0.01)

@@ -40,6 +40,7 @@ def parser() -> ArgumentParser:
             "test a saved model on later cases",
             [_evaluate, _json, _layout],
         ),
+        ("suggest", "propose recipes that should meet a specification", [_suggest, _layout]),
         ("schemes", "list the schemes", []),
         ("app", "do all this in a web browser", [_app]),
     ):
@@ -81,9 +82,31 @@ def _predict(command: ArgumentParser) -> None:
     add("--keep", action="append", default=[], metavar="COLUMNS", help="copy these to the output")
     add("--on-bad-row", choices=("stop", "flag"), default="stop",
         help="stop, or write the row with the reason and no prediction (default: stop)")
+    add("--coverage", **_COVERAGE)
+    add("--explain", type=int, default=0, metavar="N", help="give N reasons for each prediction")
     add = command.add_mutually_exclusive_group().add_argument
     add("--workers", type=int, metavar="N", help="score on a local Dask cluster of N processes")
     add("--scheduler", metavar="ADDRESS", help="score on a running Dask cluster")
+
+
+def _suggest(command: ArgumentParser) -> None:
+    command.usage = '%(prog)s MODEL.pnn --want "strength>=60" -o OUT [options]'
+    add = command.add_argument
+    add("model", metavar="MODEL.pnn", help='from "pnn-fast train"')
+    add("-o", "--output", required=True, metavar="OUT", help="a .csv, .parquet or .xlsx file")
+    add("--want", action="append", default=[], metavar="LIMIT",
+        help='"TARGET>=X", "TARGET<=X" or "TARGET=CLASS", in quotes; may be repeated')
+    aim = command.add_mutually_exclusive_group().add_argument
+    aim("--maximise", "--maximize", metavar="TARGET", help="seek to beat the highest so far")
+    aim("--minimise", "--minimize", metavar="TARGET", help="seek to beat the lowest so far")
+    add("--candidates", dest="file", metavar="FILE", help="rank these recipes, and search for none")
+    add("--count", type=int, default=5, metavar="N", help="how many to suggest (default: 5)")
+    add("--coverage", **_COVERAGE)
+    add = command.add_argument_group("limits on the inputs (each may be repeated)").add_argument
+    add("--range", action="append", default=[], metavar="COLUMN=LOW:HIGH",
+        help="in place of the range of the past cases")
+    add("--fix", action="append", default=[], metavar="COLUMN=VALUE", help="do not vary it")
+    add("--sum", action="append", default=[], metavar="A,B,C=TOTAL", help="these must add up")
 
 
 def _evaluate(command: ArgumentParser) -> None:
@@ -133,7 +156,8 @@ def _table(command: ArgumentParser) -> None:
     command.usage = command.usage or "%(prog)s FILE [options]"
     command.add_argument("file", metavar="FILE", help="CSV or other text, Excel, Parquet or ARFF")
     add = command.add_argument_group("columns (by name, or by position from 1)").add_argument
-    add("--target", metavar="COLUMN", help="what to predict (default: the last column)")
+    add("--target", action="append", metavar="COLUMN",
+        help="what to predict (default: the last column); repeat it for several numbers")
     add("--task", choices=("classification", "regression"), help="whether it is classes or numbers")
     add("--case", choices=("keep", "merge"), help="for labels that differ only in case")
     add("--id", action="append", metavar="COLUMNS", help="these only name the rows")
@@ -186,6 +210,14 @@ def _share(text: str) -> float:
         return float(text.removesuffix("%")) / (100 if text.endswith("%") else 1)
     except ValueError:
         raise ArgumentTypeError(f"expected a share, such as 0.95 or 95%, got {text!r}") from None
+
+
+_COVERAGE: dict[str, Any] = {
+    "type": _share,
+    "default": 0.9,
+    "metavar": "SHARE",
+    "help": "how many outcomes should lie between low and high (default: 0.9)",
+}
 
 
 def _port(text: str) -> int:

@@ -97,6 +97,8 @@ def predict(args: Namespace) -> None:
         job: dict[str, Any] = {
             "keep": _columns(args.keep, find_sources(args.files)[0][0], options),
             "on_bad_row": args.on_bad_row,
+            "coverage": args.coverage,
+            "explain": args.explain,
             "read_options": options,
             "progress": lambda rows, done: progress(f"Scored {counted(rows, 'row')}", done),
         }
@@ -107,6 +109,30 @@ def predict(args: Namespace) -> None:
             job |= {"workers": args.workers, "scheduler": args.scheduler}
         summary = score_files(args.model, args.files, args.output, **job)
     results.show_scored(summary, args.output)
+
+
+def suggest(args: Namespace) -> None:
+    from pnn_fast.workflow.reporting import exports
+
+    exports.check_places(args.output, None)
+    with _drafts(args, (args.output, None)) as (file,), terminal.progress() as progress:
+        model = pnn_fast.load_model(args.model)
+        names = list(getattr(model, "feature_names_in_", ()))
+        found = workflow.suggest(
+            model,
+            args.want,
+            maximise=args.maximise,
+            minimise=args.minimise,
+            candidates=args.file,
+            constraints=workflow.Constraints.parse(names, args.range, args.fix, args.sum),
+            count=args.count,
+            coverage=args.coverage,
+            read_options=ReadOptions(**_given(args, ReadOptions)),
+            progress=progress,
+        )
+        assert file
+        exports.write_table(found.frame, file)
+    results.show_suggestions(found, args.output)
 
 
 def schemes(args: Namespace) -> None:
@@ -143,6 +169,8 @@ def _read_options(args: Namespace) -> ReadOptions:
     lists: dict[str, Any] = {
         name: _columns(getattr(options, name), args.file, options) for name in _COLUMN_LISTS
     }
+    targets = _columns(args.target or (), args.file, options)
+    lists["target"] = targets if len(targets) > 1 else next(iter(targets), None)
     return replace(options, **lists)
 
 

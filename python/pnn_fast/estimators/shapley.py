@@ -30,6 +30,7 @@ Model = Callable[[Floats], Floats]
 _MIXES = 2048
 """Rows that the model scores for each case, unless one pair of walks each takes more."""
 _BACKGROUND_CELLS, _FEWEST, _MOST = 4096, 8, 64
+_PARTS = 4
 _SAMPLE = 1000
 _BLENDED = 5
 
@@ -66,9 +67,15 @@ class Explained:
 
     def typical_contributions(self) -> Floats:
         """The mean size of each column's contribution, shape (n_features, n_outputs)."""
-        background = self._background()
-        values, _ = shapley_values(self._outputs, background, background)
-        return abs(values).mean(axis=0).reshape(background.shape[1], -1)
+        # Sizes need less care than values, so each part of the background is set against one other.
+        parts = np.array_split(self._background(), _PARTS)
+        values = np.concatenate(
+            [
+                shapley_values(self._outputs, rows, others, _MIXES // _PARTS)[0]
+                for rows, others in zip(parts, [*parts[1:], parts[0]], strict=True)
+            ]
+        )
+        return abs(values).mean(axis=0).reshape(values.shape[1], -1)
 
     def _background(self) -> Floats:
         check_is_fitted(self)
@@ -89,14 +96,16 @@ class NotExplained(ValueError, AttributeError):
     """Like scikit-learn's `NotFittedError`, it lets `hasattr` answer False."""
 
 
-def shapley_values(model: Model, rows: Floats, background: Floats) -> tuple[Floats, Any]:
+def shapley_values(
+    model: Model, rows: Floats, background: Floats, n_mixes: int = _MIXES
+) -> tuple[Floats, Any]:
     """The values, (n, d) or (n, d, K), and the mean output for the background.
 
     A row's values do not depend on the rows that it comes with.
     """
     starts = np.asarray(model(background), float)
     base, n_columns = starts.mean(axis=0), background.shape[1]
-    design = _Design.of(len(background), n_columns)
+    design = _Design.of(len(background), n_columns, n_mixes)
     values = np.empty((len(rows), n_columns, base.size))
     values[:] = -design.firsts @ (starts - base).reshape(len(starts), -1)
     width = n_columns + base.size
@@ -166,8 +175,8 @@ class _Design:
     lasts: Floats
 
     @classmethod
-    def of(cls, n_origins: int, n_columns: int) -> Self:
-        each = _MIXES // n_origins
+    def of(cls, n_origins: int, n_columns: int, n_mixes: int) -> Self:
+        each = n_mixes // n_origins
         if 2**n_columns - 2 <= each:
             return cls._every_subset(n_origins, n_columns)
         return cls._walks(n_origins, n_columns, max(1, each // (2 * n_columns - 2)))

@@ -11,6 +11,9 @@ from pnn_fast.extras import require
 # scikit-learn. Type checkers read them from __init__.pyi.
 _EXPORTS = {
     "evaluation.comparison": ["Comparison", "compare"],
+    "design.constraints": ["Constraints"],
+    "design.suggestions": ["Suggestions", "suggest"],
+    "effects": ["drivers"],
     "errors": ["UserError"],
     "evaluation.importances": ["importance"],
     "scoring.table_model": ["TableModel"],

@@ -1,3 +1,7 @@
+from pnn_fast.workflow.design.constraints import Constraints as Constraints
+from pnn_fast.workflow.design.suggestions import Suggestions as Suggestions
+from pnn_fast.workflow.design.suggestions import suggest as suggest
+from pnn_fast.workflow.effects import drivers as drivers
 from pnn_fast.workflow.errors import UserError as UserError
 from pnn_fast.workflow.evaluation.comparison import Comparison as Comparison
 from pnn_fast.workflow.evaluation.comparison import compare as compare

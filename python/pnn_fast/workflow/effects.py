@@ -49,10 +49,14 @@ class Drivers:
 
 
 def drivers(model: TableModel, label: int | None = None) -> list[Drivers]:
-    """One for each target. Of classes, it shows the one at `label`, or those that vary most."""
+    """One for each target. Of classes, it shows `label`, the rarer of two, or those that vary most."""
     sizes, classifies = model.typical_contributions(), hasattr(model, "classes_")
     if not classifies:
         return [_drivers(model, name, sizes, {k: name}) for k, name in enumerate(model.targets_)]
+    if label is None and len(model.classes_) == 2:
+        evidence = model.evidence_ or {}
+        rarer = int(np.argmin(evidence.get("class_sizes", [1, 0])))
+        label = rarer if evidence.get("positive") is None else evidence["positive"]
     shown = np.sort(np.argsort(-sizes.sum(axis=0))[:_MAX_CLASSES]) if label is None else [label]
     return [_drivers(model, model.target_, sizes, {k: str(model.classes_[k]) for k in shown})]
 

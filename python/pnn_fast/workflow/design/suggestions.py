@@ -4,14 +4,11 @@ import os
 from collections.abc import Sequence
 from dataclasses import dataclass
 from numbers import Integral
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
 
-from pnn_fast.atomic import replacing
 from pnn_fast.estimators.kept_cases import KeptCases
 from pnn_fast.functions.checks import Floats
 from pnn_fast.wording import counted, listed, quoted
@@ -28,7 +25,6 @@ from pnn_fast.workflow.scoring.any_estimator import loaded
 from pnn_fast.workflow.scoring.monitor import UNUSUAL
 from pnn_fast.workflow.scoring.table_model import TableModel
 from pnn_fast.workflow.scoring.uncertainty import COVERAGE
-from pnn_fast.workflow.scoring.writing import format_of
 
 MAX_RECIPES = 100
 
@@ -43,6 +39,7 @@ class Suggestions:
 
     Attributes
     ----------
+    targets : tuple of str
     recipes : DataFrame
         The inputs, best first. For candidates, all their columns.
     outlook : DataFrame
@@ -54,6 +51,7 @@ class Suggestions:
         What the user must know before trying one, and what was assumed.
     """
 
+    targets: tuple[str, ...]
     recipes: pd.DataFrame
     outlook: pd.DataFrame
     nearest: pd.DataFrame | None
@@ -71,13 +69,6 @@ class Suggestions:
         # An input may bear the name of an output, and programs look for the outputs by name.
         clashes = frame.columns.duplicated(keep="last")
         return frame.set_axis(frame.columns.where(~clashes, frame.columns + " (input)"), axis=1)
-
-    def write(self, output: str | os.PathLike[str]) -> None:
-        """Save `frame` as a .csv, .parquet or .xlsx file."""
-        file_format = format_of(Path(output))
-        block = file_format.prepare(pa.Table.from_pandas(self.frame, preserve_index=False))
-        with replacing(output) as draft:
-            file_format.write(draft, block.schema, [block])
 
 
 def suggest(
@@ -145,7 +136,7 @@ def suggest(
         outlook["improvement"] = prospects.improvement(rows)
         notes.append(_to_beat(prospects))
     nearest = past and pd.concat([model.nearest(row, past, 1) for row in rows])
-    return Suggestions(recipes, outlook, nearest, _cautions(asked, outlook), notes)
+    return Suggestions(model.targets_, recipes, outlook, nearest, _cautions(asked, outlook), notes)
 
 
 def _equipped(model: Any) -> TableModel:

@@ -1,6 +1,6 @@
 """Schemes tried on the same held-out rows, and ranked."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -28,6 +28,8 @@ from pnn_fast.workflow.evaluation.units import Units
 from pnn_fast.workflow.progress import Progress, silent, within
 from pnn_fast.workflow.reading import Table
 
+Choice = str | tuple[str, ...] | None
+
 _PARTS = 10
 _MIN_SAMPLE = 200
 _TIED_DIGITS = 3
@@ -49,11 +51,14 @@ class Calibration(Answers):
     rows: Codes
     truth: NDArray[Any]
     units: Codes
+    spread: Floats | None = None
 
 
 @dataclass(frozen=True)
 class Comparison:
     """The result of `compare`.
+
+    With several targets, `per_target` has a comparison for each, and the rest is the first one's.
 
     Attributes
     ----------
@@ -87,6 +92,26 @@ class Comparison:
     skipped: dict[str, str]
     on_repeats: Estimate | None = None
     giveaway: Giveaway | None = None
+    parts: tuple["Comparison", ...] = ()
+    joint_table: Table | None = None
+
+    @property
+    def per_target(self) -> tuple["Comparison", ...]:
+        return self.parts or (self,)
+
+    @property
+    def whole_table(self) -> Table:
+        """`table`, with all its targets."""
+        return self.joint_table or self.table
+
+    def chosen(self, name: Choice = None) -> tuple[str, ...]:
+        """A scheme for each target: the one named for it or for all, and by default its best."""
+        names = name if isinstance(name, tuple) else (name,) * len(self.per_target)
+        return tuple(own or part.best for own, part in zip(names, self.per_target, strict=True))
+
+    def of_each(self, parts: Iterable["Comparison"]) -> "Comparison":
+        """The same, with another comparison for each target."""
+        return _together(self.whole_table, tuple(parts))
 
     @property
     def table(self) -> Table:
@@ -139,7 +164,12 @@ class Comparison:
             trial = _tuned(inner, name or self.best, self.plan)
         held = inner.held
         return Calibration(
-            trial.predicted, trial.proba, rows=held.rows, truth=held.truth, units=held.units
+            trial.predicted,
+            trial.proba,
+            rows=held.rows,
+            truth=held.truth,
+            units=held.units,
+            spread=trial.spread,
         )
 
     def thresholds(self, name: str | None = None, rows: Any = slice(None)) -> Thresholds | None:
@@ -204,7 +234,34 @@ def compare(
     plan.check(table)
     names = plan.scheme_names(table)
     progress("Finding the rows that belong together", 0.0)
-    experiment, skipped = Experiment.of(table, plan, test), {}
+    tests = test.per_target if test else [None] * len(table.targets)
+    each = [
+        Experiment.of(own, plan, later) for own, later in zip(table.per_target, tests, strict=True)
+    ]
+    if len(each) == 1:
+        return _compared(each[0], names, progress)
+    # One model serves all targets, so a key that any of them leaves out is left out of all.
+    keys = {
+        key: own.table.ignored[key]
+        for own in each
+        for key in table.features
+        if key not in own.table.features
+    }
+    parts = []
+    for index, own in enumerate(each):
+        left = tuple(key for key in keys if key in own.table.features)
+        told = within(progress, index / len(each), (index + 1) / len(each))
+        parts.append(_compared(own.without(left) if left else own, names, told))
+    table = table.without(list(keys))
+    return _together(replace(table, ignored=table.ignored | keys), tuple(parts))
+
+
+def _together(table: Table, parts: tuple[Comparison, ...]) -> Comparison:
+    return replace(parts[0], parts=parts, joint_table=table) if len(parts) > 1 else parts[0]
+
+
+def _compared(experiment: Experiment, names: list[str], progress: Progress) -> Comparison:
+    plan, names, skipped = experiment.plan, list(names), {}
     if len(names) > 1 and not plan.published:
         names.append(YARDSTICK)
         skipped = _ration(experiment, names)
@@ -222,14 +279,19 @@ def compare(
 
 def rescored(comparison: Comparison, plan: Plan) -> Comparison:
     """The same trials under another metric, positive class or goal."""
+    if comparison.parts:
+        return comparison.of_each(rescored(part, plan) for part in comparison.parts)
     table = comparison.table
     plan.check(table)
     names = [name for name in (*plan.scheme_names(table), YARDSTICK) if name in comparison.trials]
     return _ranked(comparison.experiment, plan, names, comparison.skipped, silent)
 
 
-def narrowed(comparison: Comparison, name: str) -> Comparison:
+def narrowed(comparison: Comparison, name: Choice) -> Comparison:
     """The comparison as it speaks for one scheme: itself for the best, else that scheme alone."""
+    if comparison.parts:
+        return comparison.of_each(map(narrowed, comparison.parts, comparison.chosen(name)))
+    (name,) = comparison.chosen(name)
     if name == comparison.best:
         return comparison
     return _ranked(comparison.experiment, comparison.plan, [name], {}, silent)

@@ -1,6 +1,6 @@
 """A saved model, as it stands, on a later file of cases with outcomes."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -14,13 +14,17 @@ from pnn_fast.workflow.evaluation.intervals import Estimate, share_of
 from pnn_fast.workflow.evaluation.metrics import Answers, Metrics, metrics_for
 from pnn_fast.workflow.evaluation.plan import class_position
 from pnn_fast.workflow.evaluation.shifts import Shift, find_shifts
-from pnn_fast.workflow.reading import ReadOptions, Source, read_table
+from pnn_fast.workflow.reading import ReadOptions, Source, Table, read_table
+from pnn_fast.workflow.scoring.scorer import number_columns
 from pnn_fast.workflow.scoring.table_model import TableModel
+from pnn_fast.workflow.scoring.uncertainty import COVERAGE
 
 
 @dataclass(frozen=True)
 class Evaluation:
     """The result of `evaluate`.
+
+    With several targets, `per_target` has one for each, and the rest is the first one's.
 
     Attributes
     ----------
@@ -37,6 +41,8 @@ class Evaluation:
         The columns whose values or categories are no longer as they were in training.
     warnings : list of str
         Those that `predict` would give.
+    evidence : dict
+        How the model scored on this target when it was trained.
     """
 
     model: TableModel
@@ -48,7 +54,22 @@ class Evaluation:
     decisions: Codes | None
     shifts: list[Shift]
     warnings: list[str]
-    promised_coverage: float = 0.9
+    promised_coverage: float = COVERAGE
+    evidence: dict[str, Any] = field(default_factory=dict)
+    parts: tuple["Evaluation", ...] = ()
+    joint_table: Table | None = None
+
+    @property
+    def per_target(self) -> tuple["Evaluation", ...]:
+        return self.parts or (self,)
+
+    @property
+    def table(self) -> Table:
+        return self.held.source
+
+    @property
+    def whole_table(self) -> Table:
+        return self.joint_table or self.table
 
 
 def evaluate(
@@ -81,8 +102,15 @@ def evaluate(
             f"This model is a {type(model).__name__}, which does not know its target's name. "
             "Only one that was trained from a table can be evaluated on a file."
         )
-    evidence = model.evidence_ or {}
     table = read_table(source, options, model.schema_)
+    pairs = zip(table.per_target, model.target_evidence(), strict=True)
+    parts = tuple(_evaluated(model, own, past, positive) for own, past in pairs if len(own.y))
+    return replace(parts[0], parts=parts, joint_table=table) if len(table.targets) > 1 else parts[0]
+
+
+def _evaluated(
+    model: TableModel, table: Table, evidence: dict[str, Any], positive: str | None
+) -> Evaluation:
     known = getattr(model, "classes_", np.empty(0)).tolist()
     held, scored = all_of(table, known), model.assess(table.features)
     frame, coverage, decisions = scored.frame, None, None
@@ -92,9 +120,12 @@ def evaluate(
         answers = Answers(_positions(frame["prediction"], known), proba)
         decisions = _positions(frame["decision"], DECISIONS) if "decision" in frame else None
     else:
-        answers = Answers(frame["prediction"].to_numpy(float))
-        if "low" in frame and frame["low"].notna().all():
-            inside = (frame["low"] <= held.truth) & (held.truth <= frame["high"])
+        predicted, low, high = (
+            frame[name] for name in number_columns(table.target, model.targets_)
+        )
+        answers = Answers(predicted.to_numpy(float))
+        if low.notna().all():
+            inside = (low <= held.truth) & (held.truth <= high)
             coverage = share_of(inside.to_numpy(), held.units)
     sizes = evidence.get("class_sizes") or [int((held.truth == k).sum()) for k in range(len(known))]
     sought = evidence.get("positive")
@@ -107,7 +138,16 @@ def evaluate(
     }
     shifts = find_shifts(evidence.get("columns", {}), table, held.units)
     return Evaluation(
-        model, held, answers, metrics, scores, coverage, decisions, shifts, scored.warnings
+        model,
+        held,
+        answers,
+        metrics,
+        scores,
+        coverage,
+        decisions,
+        shifts,
+        scored.warnings,
+        evidence=evidence,
     )
 
 

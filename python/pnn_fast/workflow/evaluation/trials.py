@@ -1,6 +1,8 @@
 """Schemes fitted to each fold and asked about the rows held out of it. No model is kept."""
 
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -40,11 +42,14 @@ class Trial(Answers):
         The mean time of one fit.
     cut_offs : ndarray of shape (n_classes,), or None
         Those for a model fitted to all rows, if the metric calls for them.
+    spread : ndarray of shape (n,), or None
+        For a number, the scheme's own notion of the size of each error.
     """
 
     recalled: Answers
     fit_seconds: float = 0.0
     cut_offs: Floats | None = None
+    spread: Floats | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -117,18 +122,21 @@ class Experiment:
     def fitted(self, name: str, rows: Codes | None = None) -> Any:
         """A scheme fitted to the whole table for use, or to some of its rows for a trial."""
         table, plan, for_use = self.table, self.plan, rows is None
-        rows = self._training_rows(name, np.arange(len(table.y)) if rows is None else rows)
+        rows, groups = self.training(name, rows)
         features, y = table.features.iloc[rows], table.y[rows]
-        told = self.units.related or table.options.independent
-        try:
+        with failure_named(name, table):
             if name == YARDSTICK:
                 return Boosting(classifies=bool(table.classes)).fit(features, y)
             model = TableModel(
                 name, params=dict(plan.params), published=plan.published, checks=for_use
             )
-            return model.fit(features, y, self.units.blocks(rows) if told else None, table.schema)
-        except (ValueError, TypeError, MemoryError) as error:
-            raise UserError(f"{name} could not be fitted to {table.name}: {error}") from error
+            return model.fit(features, y, groups, table.schema)
+
+    def training(self, name: str, rows: Codes | None = None) -> tuple[Codes, Codes | None]:
+        """Those of these rows, or of all, that a scheme is fitted to; and the groups it is told."""
+        rows = self._training_rows(name, np.arange(len(self.table.y)) if rows is None else rows)
+        told = self.units.related or self.table.options.independent
+        return rows, self.units.blocks(rows) if told else None
 
     def _training_rows(self, name: str, rows: Codes) -> Codes:
         if name not in self.row_limits:
@@ -138,7 +146,7 @@ class Experiment:
 
     def _run(self, name: str, progress: Progress) -> Trial:
         held, times, recalled = self.held, list[float](), list[Floats]()
-        n_folds = len(held.folds)
+        n_folds, spreads = len(held.folds), list[Floats]()
 
         def answer(training: Codes, test: Codes) -> Floats:
             step = f"{name}, fold {len(times) + 1} of {n_folds}" if n_folds > 1 else name
@@ -149,11 +157,19 @@ class Experiment:
             if not recalled:
                 seen = self.table.features.iloc[self.seen(name)]
                 recalled.append(outputs(model, seen, held.classes))
-            return outputs(model, held.source.features.iloc[test], held.classes)
+            cases = held.source.features.iloc[test]
+            if not held.classes and name != YARDSTICK:
+                predicted, spread = model.forecast(model.coded(cases))
+                spreads.append(spread[:, 0])
+                return predicted[:, 0]
+            return outputs(model, cases, held.classes)
 
         found = answers_of(held_out(answer, held.folds).answers, held.classes)
         seen, seconds = answers_of(recalled[0], held.classes), float(np.mean(times))
-        return Trial(found.predicted, found.proba, recalled=seen, fit_seconds=seconds)
+        spread = np.concatenate(spreads) if spreads else None
+        return Trial(
+            found.predicted, found.proba, recalled=seen, fit_seconds=seconds, spread=spread
+        )
 
     def _baseline(self) -> Trial:
         """Always the commonest class, with the classes' shares as probabilities; or the mean."""
@@ -167,6 +183,14 @@ class Experiment:
             for rows in (held.rows, self.seen(BASELINE))
         )
         return Trial(found.predicted, found.proba, recalled=seen)
+
+
+@contextmanager
+def failure_named(name: str, table: Table) -> Iterator[None]:
+    try:
+        yield
+    except (ValueError, TypeError, MemoryError) as error:
+        raise UserError(f"{name} could not be fitted to {table.name}: {error}") from error
 
 
 def outputs(model: Any, features: pd.DataFrame, classes: list[Any]) -> Floats:

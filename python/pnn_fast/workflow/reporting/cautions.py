@@ -15,13 +15,15 @@ from pnn_fast.workflow.evaluation.shifts import Shift
 from pnn_fast.workflow.evaluation.units import Units
 from pnn_fast.workflow.reading import Table
 from pnn_fast.workflow.reporting.findings import on_gap_code, on_slip, on_units, on_values
-from pnn_fast.workflow.reporting.wording import about
+from pnn_fast.workflow.reporting.wording import about, merged
 
 _FEW = 10
 
 
 def of_comparison(comparison: Comparison, *, cells: bool = True) -> list[str]:
     """All that belongs beside the headline. Without `cells`, none that quotes one row's value."""
+    if comparison.parts:
+        return merged(comparison, lambda part: of_comparison(part, cells=cells))
     table, held, units = comparison.table, comparison.held, comparison.units
     found = [*on_giveaway(comparison), *map(on_gap_code, comparison.gap_codes)]
     found += [on_slip(table, slip) for slip in comparison.slips if cells]
@@ -36,6 +38,8 @@ def of_comparison(comparison: Comparison, *, cells: bool = True) -> list[str]:
 
 def of_evaluation(evaluation: Evaluation) -> list[str]:
     """What has changed since training, and what may be wrong with the later file."""
+    if evaluation.parts:
+        return merged(evaluation, of_evaluation)
     held, table = evaluation.held, evaluation.held.source
     found = [*evaluation.warnings, *map(_shift, evaluation.shifts), *on_values(table)]
     known = len(getattr(evaluation.model, "classes_", ()))

@@ -33,7 +33,10 @@ def held_out_predictions(comparison: Comparison, name: str | None = None) -> pd.
 
     The columns are the `row` in the file, any IDs, the `fold` and `unit` (both from 1), the
     target, and then as `predict` writes them: `prediction`, `p_` and each class, and `decision`.
+    With several targets, each has its own `fold_`, `unit_` and `prediction_` column.
     """
+    if comparison.parts:
+        return _side_by_side(comparison, name)
     held, trial, source = comparison.held, comparison.trial(name), comparison.held.source
     labels = np.array(held.classes, object)
     units = held.units if comparison.experiment.test else comparison.units.groups[held.rows]
@@ -52,6 +55,17 @@ def held_out_predictions(comparison: Comparison, name: str | None = None) -> pd.
     theirs = {f"{key} (file)" if key in ours | answers else key: v for key, v in theirs.items()}
     frame = pd.DataFrame(ours | theirs | answers).infer_objects()
     return frame.sort_values("row", ignore_index=True)
+
+
+def _side_by_side(comparison: Comparison, name: str | None) -> pd.DataFrame:
+    joined = pd.DataFrame()
+    for part in comparison.parts:
+        own = {key: f"{key}_{part.table.target}" for key in ("fold", "unit", "prediction")}
+        frame = held_out_predictions(part, name).rename(columns=own).set_index("row")
+        joined = joined.combine_first(frame.convert_dtypes())[
+            list(dict.fromkeys([*joined, *frame]))
+        ]
+    return joined.sort_index().reset_index(names="row")
 
 
 def check_places(predictions: str | None, figures: str | None) -> None:
@@ -84,8 +98,9 @@ def figure_files(comparison: Comparison, name: str | None = None) -> dict[str, b
     from pnn_fast.workflow.reporting import plots
 
     return {
-        f"{stem}.{suffix}": drawn(figure, suffix)
-        for stem, figure in plots.of_comparison(comparison, name).items()
+        f"{stem}{f'-{number}' if comparison.parts else ''}.{suffix}": drawn(figure, suffix)
+        for number, part in enumerate(comparison.per_target, 1)
+        for stem, figure in plots.of_comparison(part, name).items()
         for suffix in FIGURE_FORMATS
     }
 

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from pnn_fast.wording import counted, listed, quoted
+from pnn_fast.wording import counted, listed
 from pnn_fast.workflow.scoring.table_model import TableModel
 
 
@@ -16,8 +16,11 @@ def summary(model: Any) -> dict[str, Any]:
         ends = zip(names, model.profile_.low, model.profile_.high, strict=True)
         ranges = {name: f"{low:g} to {high:g}" for name, low, high in ends if low <= high}
     return {
-        "scheme": model.scheme if from_table else type(model).__name__,
+        "scheme": " and ".join(dict.fromkeys(model.schemes_))
+        if from_table
+        else type(model).__name__,
         "target": model.target_ if from_table else None,
+        "targets": list(model.targets_) if from_table else [],
         "classes": [str(label) for label in getattr(model, "classes_", ())],
         "n_features": model.n_features_in_,
         "columns": [
@@ -32,7 +35,7 @@ def summary(model: Any) -> dict[str, Any]:
 
 
 def introduction(file: str, card: dict[str, Any]) -> str:
-    target = quoted(card["target"]) if card["target"] else "its target"
+    target = listed(card["targets"]) if card["targets"] else "its target"
     classes = f" ({listed(card['classes'])})" if card["classes"] else ""
     decides = " It also decides: pass, review or fail." if card["decides"] else ""
     inputs = counted(card["n_features"], "input")

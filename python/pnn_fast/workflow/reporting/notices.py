@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
-from pnn_fast.wording import counted, quoted
+from pnn_fast.wording import counted, listed, quoted
 from pnn_fast.workflow.reading import Table
 
 if TYPE_CHECKING:
@@ -35,6 +35,15 @@ CAPTIONS = {
         "for the leading columns. Columns that carry the same information hide each "
         "other, and none is shown to be a cause."
     ),
+    "What drives it": (
+        "Each input's share in moving the predictions up and down. An input that matters to the "
+        "model is not thereby shown to be a cause."
+    ),
+    "Effect of each input": (
+        "The average prediction as one input changes and the others stay as they were in past "
+        "cases. The ticks along the bottom show where the data lie."
+    ),
+    "Reasons": "How much each input moves this prediction away from the average one.",
     "Sigma curves": "The plain PNN (for a quantity, the GRNN), with one width for all columns.",
 }
 
@@ -71,9 +80,12 @@ def glossary(table: Table) -> str:
 
 def introduction(table: Table) -> str:
     kind = f"{len(table.classes):,} classes" if table.classes else "a quantity"
+    targets = f"target {quoted(table.target)} ({kind})"
+    if len(table.targets) > 1:
+        targets = f"targets {listed(table.targets)} (quantities)"
     return (
         f"{table.name}: {counted(len(table.y), 'row')}, "
-        f"{counted(table.features.shape[1], 'input')}, target {quoted(table.target)} ({kind})."
+        f"{counted(table.features.shape[1], 'input')}, {targets}."
     )
 
 

@@ -4,7 +4,7 @@ Those that take a `name` show that scheme, and by default the best. Most also ta
 `evaluate` in place of a comparison.
 """
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 import pandas as pd
@@ -15,6 +15,8 @@ from sklearn.metrics import auc, roc_curve
 
 from pnn_fast.functions.checks import Floats
 from pnn_fast.functions.sweep_display import SigmaSweepDisplay
+from pnn_fast.workflow.digits import rough
+from pnn_fast.workflow.effects import Drivers
 from pnn_fast.workflow.evaluation.comparison import Comparison
 from pnn_fast.workflow.evaluation.later_cases import Evaluation
 from pnn_fast.workflow.evaluation.metrics import Answers, ClassMetrics
@@ -24,10 +26,12 @@ from pnn_fast.workflow.evaluation.trials import BASELINE, YARDSTICK
 from pnn_fast.workflow.reporting.wording import DECIMALS, IN_TARGET_UNITS, TITLES, heading
 
 _INK, _PALE, _GREY = "#1f5fa8", "#8fb3dc", "#7a7f87"
+_SAND = "#e8b877"
 _SQUARE = (4.6, 4.3)
 _MAX_NAMED_CLASSES = 40
 _MAX_CURVES = 7
 _MAX_BARS = 20
+_MAX_DRIVERS = 6
 _MAX_POINTS = 2000
 _SHARES = np.linspace(0, 1, 501)
 
@@ -172,7 +176,7 @@ def prediction_plot(comparison: Result, name: str | None = None) -> Figure:
     left.set(xlabel=f"Predicted {target}", ylabel=f"True {target}")
     right.scatter(predicted, truth - predicted, 12, _INK, alpha=0.45, linewidths=0)
     right.axhline(0, color=_GREY, linestyle=":")
-    right.set(xlabel=f"Predicted {target}", ylabel="True minus predicted")
+    right.set(xlabel=f"Predicted {target}", ylabel=f"True minus predicted {target}")
     return figure
 
 
@@ -188,6 +192,67 @@ def importance_plot(losses: pd.DataFrame, metric: str) -> Figure:
     ax.set(xlabel=f"{change} in {TITLES[metric]} when shuffled", ylim=(len(top) - 0.4, -0.6))
     if metric not in DECIMALS + IN_TARGET_UNITS:
         ax.xaxis.set_major_formatter(lambda value, _: f"{100 * value:g} pt")
+    return figure
+
+
+def drivers_plot(found: Sequence[Drivers]) -> Figure:
+    """For each target, the shares of the inputs that move its predictions most."""
+    columns, n_bars = min(len(found), 3), min(len(found[0].shares), _MAX_DRIVERS)
+    rows = -(-len(found) // columns)
+    figure = Figure((min(3 + 2.5 * columns, 9), rows * (0.9 + 0.22 * n_bars)), layout="constrained")
+    for cell, own in enumerate(found, 1):
+        ax, top = _open(figure.add_subplot(rows, columns, cell)), own.shares.head(n_bars)
+        ax.bar_label(ax.barh(range(n_bars), top, 0.7, color=_PALE), fmt="{:.0%}", padding=3)
+        ax.set_yticks(range(n_bars), _labels(top.index))
+        ax.set(xticks=[], xlim=(0, 1.25 * top.max()), ylim=(n_bars - 0.4, -0.6))
+        ax.set_title(_labels([own.target])[0], loc="left", fontsize=11, fontweight="bold")
+        ax.spines["bottom"].set_visible(False)
+    return figure
+
+
+def effects_plot(found: Drivers) -> Figure:
+    """A panel for each leading input, in its own unit. All share the scale of the prediction."""
+    columns = max(min(len(found.effects), 3), 1)
+    rows = max(-(-len(found.effects) // columns), 1)
+    figure, first = Figure((0.6 + 2.8 * columns, 0.2 + 2.2 * rows), layout="constrained"), None
+    for cell, effect in enumerate(found.effects):
+        ax = _open(figure.add_subplot(rows, columns, cell + 1, sharey=first))
+        first, names = first or ax, _labels(effect.means.columns)
+        if effect.spec.kind == "category" or effect.spec.form == "boolean":
+            lines = ax.plot(effect.means.to_numpy(), "o")
+            ax.set_xticks(range(len(effect.values)), _labels(effect.values, 12))
+            ax.tick_params("x", labelrotation=60 * (len(effect.values) > 3))
+            ax.margins(x=0.3)
+        else:
+            along, ticks = (_plottable(each) for each in (effect.values, effect.typical))
+            lines = ax.plot(along, effect.means.to_numpy())
+            ax.plot(
+                ticks, [0.02] * len(ticks), "|", color=_GREY, transform=ax.get_xaxis_transform()
+            )
+            ax.tick_params("x", labelrotation=45 * (effect.spec.form == "date"))
+        ax.set_xlabel(
+            _labels([effect.spec.name], 30)[0] + " (hours)" * (effect.spec.form == "duration")
+        )
+        if found.classifies:
+            ax.yaxis.set_major_formatter(PercentFormatter(1))
+        if cell % columns == 0:
+            what = "Chance of " if found.classifies else "Predicted "
+            ax.set_ylabel(what + (names[0] if len(names) == 1 else "each class"))
+        if cell == 0 and len(names) > 1:
+            figure.legend(lines, names, loc="outside upper center", ncols=len(names), frameon=False)
+    return figure
+
+
+def reasons_plot(reasons: pd.Series, quantity: str) -> Figure:
+    """One case's contributions to `quantity`, each named by its input and value."""
+    figure, ax = _panel(6, 0.9 + 0.27 * len(reasons))
+    bars = ax.barh(range(len(reasons)), reasons, 0.7, color=np.where(reasons > 0, _PALE, _SAND))
+    ax.bar_label(bars, [rough(value, sign=True) for value in reasons], padding=3)
+    ax.axvline(0, color=_GREY, linewidth=0.8)
+    ax.set_yticks(range(len(reasons)), _labels(reasons.index, 36))
+    ax.use_sticky_edges = False
+    ax.margins(x=0.2)
+    ax.set(xlabel=f"Change in {_labels([quantity], 50)[0]}", ylim=(len(reasons) - 0.4, -0.6))
     return figure
 
 
@@ -207,6 +272,10 @@ def sweep_plot(sweep: Sweep, metrics: Iterable[str] | None = None) -> Figure:
             ax.set(xlabel="sigma", ylabel=heading(metric))
         ax.xaxis.set_major_formatter("{x:g}")
     return figure
+
+
+def _plottable(values: pd.Series) -> pd.Series:
+    return values / pd.Timedelta(hours=1) if values.dtype.kind == "m" else values
 
 
 def _panel(width: float, height: float) -> tuple[Figure, Axes]:

@@ -16,17 +16,27 @@ from matplotlib.figure import Figure
 
 from pnn_fast import __version__
 from pnn_fast.schemes import list_schemes
-from pnn_fast.workflow.evaluation.comparison import Comparison
+from pnn_fast.workflow.effects import drivers
+from pnn_fast.workflow.evaluation.comparison import Choice, Comparison, narrowed
 from pnn_fast.workflow.evaluation.importances import MAX_COLUMNS, importance
 from pnn_fast.workflow.evaluation.later_cases import Evaluation
 from pnn_fast.workflow.evaluation.sweeping import Sweep, sweep
 from pnn_fast.workflow.evaluation.trials import YARDSTICK
 from pnn_fast.workflow.progress import Progress, silent, within
 from pnn_fast.workflow.reading import Source, Table, Upload
-from pnn_fast.workflow.reporting import cautions, findings, notices, plots, tables, wording
+from pnn_fast.workflow.reporting import (
+    cautions,
+    findings,
+    notices,
+    overview,
+    plots,
+    tables,
+    wording,
+)
 from pnn_fast.workflow.reporting.exports import drawn
 from pnn_fast.workflow.reporting.wording import TITLES
 from pnn_fast.workflow.scoring.table_model import TableModel
+from pnn_fast.workflow.training import equipped, final_model
 
 _SOFTWARE = f"pnn-fast {__version__}, scikit-learn {sklearn.__version__}, NumPy {np.__version__}"
 _WITH_SIGMA = ("pnn", "pnn-classical", "grnn")
@@ -37,7 +47,7 @@ def report(
     comparison: Comparison,
     command: str,
     *,
-    name: str | None = None,
+    name: Choice = None,
     model: TableModel | None = None,
     files: Sequence[Source] = (),
     progress: Progress = silent,
@@ -57,27 +67,42 @@ def report(
         Files whose SHA-256 the report records.
     progress : callable, optional
     """
-    name = name or (model.scheme if model else comparison.best)
-    table, test, curves = comparison.table, comparison.experiment.test, None
-    losses = importance(comparison, name, within(progress, 0, 0.6))
-    if name in _WITH_SIGMA:
-        plan = replace(comparison.plan, metric=None)
-        curves = sweep(table, plan, test=test, progress=within(progress, 0.6, 0.8))
+    names = comparison.chosen(name or (model.schemes_ if model else None))
+    progress("Fitting the model for the report", 0.0)
+    shown = model if model and model.schemes_ == names else final_model(comparison, names)
+    shown, found = equipped(shown, comparison), []
+    if shown.n_features_in_ <= MAX_COLUMNS:
+        progress("Finding what drives it", 0.2)
+        found = drivers(shown)
+    sections = []
+    for index, (part, own) in enumerate(zip(comparison.per_target, names, strict=True)):
+        told = within(progress, 0.3 + index / len(names) / 2, 0.3 + (index + 1) / len(names) / 2)
+        curves, plan = None, replace(part.plan, metric=None)
+        losses = importance(part, own, within(told, 0, 0.7))
+        if has_sigma(own):
+            curves = sweep(
+                part.table, plan, test=part.experiment.test, progress=within(told, 0.7, 1)
+            )
+        sections.append((part, own, losses, curves, found[index] if found else None))
     progress("Drawing the report", 0.8)
     return _page(
         "comparison.html",
-        table,
+        comparison.whole_table,
         command,
         files,
-        comparison=comparison,
-        name=name,
+        chosen=narrowed(comparison, names),
+        sections=sections,
+        shown=shown,
+        drivers=found,
         model=model,
-        test=test,
-        losses=losses,
-        sweep=curves,
         descriptions=list_schemes() | {YARDSTICK: _YARDSTICK},
         max_columns=MAX_COLUMNS,
     )
+
+
+def has_sigma(scheme: str) -> bool:
+    """Whether the curves of `sweep` say anything about this scheme."""
+    return scheme in _WITH_SIGMA
 
 
 def sweep_report(curves: Sweep, command: str, *, files: Sequence[Source] = ()) -> str:
@@ -88,7 +113,7 @@ def sweep_report(curves: Sweep, command: str, *, files: Sequence[Source] = ()) -
 
 def evaluation_report(evaluation: Evaluation, command: str, *, files: Sequence[Source] = ()) -> str:
     """The HTML report of `evaluate`. The other arguments are those of `report`."""
-    return _page("evaluation.html", evaluation.held.source, command, files, evaluation=evaluation)
+    return _page("evaluation.html", evaluation.whole_table, command, files, evaluation=evaluation)
 
 
 def templates() -> jinja2.Environment:
@@ -101,7 +126,7 @@ def templates() -> jinja2.Environment:
         lstrip_blocks=True,
     )
     environment.filters["image"] = _image
-    for module in (cautions, findings, notices, plots, tables, wording):
+    for module in (cautions, findings, notices, overview, plots, tables, wording):
         environment.globals[module.__name__.rpartition(".")[2]] = module
     return environment
 

@@ -4,7 +4,7 @@ from dataclasses import asdict
 from typing import Any
 
 from pnn_fast.functions.checks import Codes
-from pnn_fast.workflow.evaluation.comparison import Comparison, narrowed
+from pnn_fast.workflow.evaluation.comparison import Choice, Comparison, narrowed
 from pnn_fast.workflow.evaluation.holdout import Holdout
 from pnn_fast.workflow.evaluation.intervals import Estimate
 from pnn_fast.workflow.evaluation.later_cases import Evaluation
@@ -14,6 +14,13 @@ from pnn_fast.workflow.reporting import cautions, findings, tables, wording
 
 
 def of_comparison(comparison: Comparison) -> dict[str, Any]:
+    """With several targets, `targets` has the same for each, and the figures are the first's."""
+    if parts := comparison.parts:
+        return of_comparison(parts[0]) | {
+            "verdict": wording.verdict(comparison),
+            "cautions": cautions.of_comparison(comparison),
+            "targets": {part.table.target: of_comparison(part) for part in parts},
+        }
     table = comparison.table
     schemes = [
         {
@@ -48,6 +55,12 @@ def of_comparison(comparison: Comparison) -> dict[str, Any]:
 
 
 def of_evaluation(evaluation: Evaluation) -> dict[str, Any]:
+    if parts := evaluation.parts:
+        return of_evaluation(parts[0]) | {
+            "verdict": " ".join(wording.merged(evaluation, wording.evaluation_verdict)),
+            "warnings": cautions.of_evaluation(evaluation),
+            "targets": {part.table.target: of_evaluation(part) for part in parts},
+        }
     held, figures = evaluation.held, _figures(evaluation.scores)
     if not held.classes:
         coverage = evaluation.coverage
@@ -76,16 +89,21 @@ def of_sweep(sweep: Sweep) -> dict[str, Any]:
     }
 
 
-def evidence(comparison: Comparison, name: str) -> dict[str, Any]:
+def evidence(comparison: Comparison, name: Choice) -> dict[str, Any]:
     """What a model keeps of its test, and of its table for `evaluate`. It holds no row's values."""
     own, table = narrowed(comparison, name), comparison.table
+    usually, guessing = wording.usually(own)
+    several = {"targets": [evidence(part, None) for part in own.parts]} if own.parts else {}
     return {
+        **several,
+        "usually": usually,
+        "guessing": guessing,
         "method": wording.method(own),
         "verdict": wording.verdict(own),
         "cautions": cautions.of_comparison(own, cells=False),
         "metric": own.metric,
         "headline": asdict(own.headline),
-        "scores": {metric: asdict(estimate) for metric, estimate in own.scores[name].items()},
+        "scores": {metric: asdict(estimate) for metric, estimate in own.scores[own.best].items()},
         "class_sizes": list(table.classes.values()),
         "positive": own.plan.positive_class(table),
         "columns": spreads(table, own.units.blocks()),

@@ -1,15 +1,18 @@
 """Results as sentences of plain text, the same in the terminal, the report and the app."""
 
+from collections.abc import Callable
 from math import ceil
+from typing import TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
 from pnn_fast.functions.checks import Codes, Floats
 from pnn_fast.wording import counted, listed, quoted
+from pnn_fast.workflow.digits import rough
 from pnn_fast.workflow.evaluation.comparison import Comparison
 from pnn_fast.workflow.evaluation.cut_offs import METRICS_WITH_CUT_OFFS
-from pnn_fast.workflow.evaluation.decisions import FAIL, PASS, REVIEW
+from pnn_fast.workflow.evaluation.decisions import PASS, REVIEW
 from pnn_fast.workflow.evaluation.holdout import Holdout
 from pnn_fast.workflow.evaluation.intervals import Estimate, share_of
 from pnn_fast.workflow.evaluation.later_cases import Evaluation
@@ -18,6 +21,8 @@ from pnn_fast.workflow.evaluation.reliability import miscalibration
 from pnn_fast.workflow.evaluation.sweeping import Sweep
 from pnn_fast.workflow.evaluation.trials import BASELINE, YARDSTICK
 from pnn_fast.workflow.reporting.findings import bond_phrase, kept_together, time_source
+
+Result = TypeVar("Result", Comparison, Evaluation)
 
 TITLES = {
     "auc": "AUC",
@@ -62,12 +67,27 @@ def about(metric: str, estimate: Estimate) -> str:
 
 def verdict(comparison: Comparison) -> str:
     """What to use, how far to trust it, and what the figure means."""
-    return " ".join(verdict_sentences(comparison))
+    return " ".join(merged(comparison, lambda part: [" ".join(verdict_sentences(part))]))
+
+
+def merged(result: Result, sentences_of: Callable[[Result], list[str]]) -> list[str]:
+    """The sentences for all targets: once if they hold for all, and else under a target's name."""
+    each = {part.table.target: sentences_of(part) for part in result.per_target}
+    if len(each) == 1:
+        return each.popitem()[1]
+    found = (
+        sentence
+        if all(sentence in own for own in each.values())
+        else f"For {quoted(name)}: {sentence}"
+        for name, sentences in each.items()
+        for sentence in sentences
+    )
+    return list(dict.fromkeys(found))
 
 
 def verdict_sentences(comparison: Comparison) -> list[str]:
     """The verdict in parts: first the recommendation, then what bears on it."""
-    metric, sentences = comparison.metric, [_recommendation(comparison), _plainly(comparison)]
+    metric, sentences = comparison.metric, [_recommendation(comparison), plainly(comparison)]
     sentences += kept_together(comparison.units, tested=not comparison.experiment.test)
     if comparison.on_repeats:
         sentences.append(
@@ -152,25 +172,26 @@ def decision_outcomes(
     held: Holdout, decisions: Codes, good: tuple[int, ...], *, stops: bool = False
 ) -> list[str]:
     """How many bad rows escaped, or were stopped, and what that cost."""
-    bad = ~np.isin(held.truth, good)
+    bad, passed = ~np.isin(held.truth, good), decisions == PASS
 
-    def share(rows: NDArray[np.bool_], *outcomes: int) -> str:
-        if not len(flags := np.isin(decisions[rows], outcomes)):
+    def share(rows: NDArray[np.bool_], marked: NDArray[np.bool_]) -> str:
+        if not len(flags := marked[rows]):
             return "0 of 0"
         found = share_of(flags, held.units[rows])
         spread = f"95% interval {interval('recall', found)}"
         return f"{flags.sum():,} of {len(flags):,} ({found.value:.1%}; {spread})"
 
     return [
-        f"Stopped: {share(bad, FAIL, REVIEW)}." if stops else f"Escaped: {share(bad, PASS)}.",
+        f"Stopped: {share(bad, ~passed)}." if stops else f"Escaped: {share(bad, passed)}.",
+        f"Passed rows that are bad: {share(passed, bad)}.",
         f"Cost: {np.mean(decisions == REVIEW):.1%} of all rows go to review.",
-        f"Good rows that do not pass: {share(~bad, FAIL, REVIEW)}.",
+        f"Good rows that do not pass: {share(~bad, ~passed)}.",
     ]
 
 
 def evaluation_verdict(evaluation: Evaluation) -> list[str]:
     """How a saved model did on a later file, beside what its training promised."""
-    held, scores, evidence = evaluation.held, evaluation.scores, evaluation.model.evidence_ or {}
+    held, scores, evidence = evaluation.held, evaluation.scores, evaluation.evidence
     metric = evidence.get("metric") or next(iter(scores))
     sentences = [
         f"On the {counted(len(held.rows), 'row')} of {held.source.name}, the model has "
@@ -233,10 +254,15 @@ def _recommendation(comparison: Comparison) -> str:
     return f"No scheme is clearly better than {guessing}: with the best, {best}, {outlook}."
 
 
-def _plainly(comparison: Comparison) -> str:
+def usually(comparison: Comparison) -> tuple[float, float]:
+    """The accuracy, or the mean error, of the best scheme and of guessing."""
     metric = "accuracy" if comparison.table.classes else "mae"
     ours, guess = (comparison.scores[name][metric].value for name in (comparison.best, BASELINE))
-    ours = comparison.headline.value if metric == comparison.metric else ours
+    return comparison.headline.value if metric == comparison.metric else ours, guess
+
+
+def plainly(comparison: Comparison) -> str:
+    ours, guess = usually(comparison)
     if not comparison.table.classes:
         return _usual_error(comparison.table.target, ours, guess)
     label = comparison.held.classes[comparison.trials[BASELINE].predicted[0]]
@@ -252,8 +278,8 @@ def _right_answers(share: float, commonest: str, guess: float) -> str:
 
 def _usual_error(target: str, error: float, guess: float) -> str:
     return (
-        f"Expect {quoted(target)} to be off by about {formatted('mae', error)}; guessing the "
-        f"average is off by {formatted('mae', guess)}."
+        f"Expect {quoted(target)} to be off by about {rough(error)}; guessing the "
+        f"average is off by {rough(guess)}."
     )
 
 

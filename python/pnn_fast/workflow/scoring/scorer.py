@@ -177,7 +177,7 @@ class Scorer:
     def _estimates(self, rows: CodedRows) -> Estimates:
         with np.errstate(all="ignore"):
             predicted, proba = self.estimate(_at_least_one(rows))
-        _check_finite(predicted if proba is None else proba)
+        check_finite(predicted if proba is None else proba)
         return predicted[: len(rows)], None if proba is None else proba[: len(rows)]
 
     def _numbers(self, rows: CodedRows, distances: Floats | None) -> tuple[Floats, dict[str, Any]]:
@@ -189,7 +189,6 @@ class Scorer:
             with np.errstate(all="ignore"):
                 found = self.bounds(_at_least_one(rows), distances if len(rows) else None)
             predicted, ends = (each[: len(rows)] for each in found)
-            _check_finite(predicted)
             parts = {"prediction": predicted, "low": ends[..., 0], "high": ends[..., 1]}
         n_targets = int(np.prod(predicted.shape[1:]))
         return predicted, {
@@ -234,6 +233,12 @@ class Scorer:
         return found
 
 
+def number_columns(target: str, targets: Sequence[str]) -> list[str]:
+    """What the output calls the prediction of one of a model's targets, its low and its high."""
+    suffix = f"_{target}" if len(targets) > 1 else ""
+    return [part + suffix for part in ("prediction", "low", "high")]
+
+
 def width_of(estimator: Any) -> int:
     """The columns that go into a fitted model's widest step, plus its classes."""
     widths = (getattr(step, "n_features_in_", 1) for _, step in prefixed_steps(estimator))
@@ -245,7 +250,7 @@ def _at_least_one(rows: CodedRows) -> CodedRows:
     return rows if len(rows) else CodedRows(np.zeros((1, rows.shape[1])), rows.specs)
 
 
-def _check_finite(outputs: Floats) -> None:
+def check_finite(outputs: Floats) -> None:
     if not np.isfinite(outputs).all():
         raise ValueError("The model's output is not finite.")
 

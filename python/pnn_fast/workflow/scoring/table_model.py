@@ -37,7 +37,7 @@ from pnn_fast.workflow.scoring.extent import Extent
 from pnn_fast.workflow.scoring.inputs import Inputs, features_of, schema_of
 from pnn_fast.workflow.scoring.monitor import Monitor
 from pnn_fast.workflow.scoring.per_target import PerTarget, own_forecast
-from pnn_fast.workflow.scoring.scorer import Estimates, Scorer, width_of
+from pnn_fast.workflow.scoring.scorer import Estimates, Scorer, check_finite, width_of
 from pnn_fast.workflow.scoring.uncertainty import COVERAGE, Forecast, Uncertainty
 
 _CALIBRATION_FOLDS = 3
@@ -135,6 +135,7 @@ class TableModel(Explained, BaseEstimator):
         Rows of one group are held out together in all tuning and calibration. `schema` is how the
         training file was read: it settles which columns are numbers, and helps to read new files.
         With several numeric targets, `y` has a column for each, and NaN where a row lacks one.
+        `groups` may then have a column for each too.
 
         Intervals come from errors on held-out rows. `held` gives such predictions for the rows of
         X, with NaN for those that were not held out. Without it, copies of the scheme are fitted.
@@ -145,7 +146,7 @@ class TableModel(Explained, BaseEstimator):
         self.n_features_in_ = len(coded.specs)
         self.schema_ = schema or schema_of(coded.specs, *_target_names(y))
         self.target_ = self.schema_.target
-        groups = None if groups is None else encoded(groups, len(coded), "groups")[1]
+        each_groups = _group_codes(groups, len(coded), len(self.targets_))
         self.cut_offs_: Floats | None = None
         self.thresholds_: Thresholds | None = None
         self.evidence_: dict[str, Any] | None = None
@@ -156,12 +157,12 @@ class TableModel(Explained, BaseEstimator):
         self.uncertainty_: Uncertainty | None = None
         numbers: Floats = np.empty((len(coded), 0))
         if self._classifies():
-            self._fit_classes(coded, y, groups)
+            self._fit_classes(coded, y, each_groups[0])
         else:
             numbers = _numbers(y, len(coded), self.targets_)
-            self.estimator_ = self._fitted_to_numbers(coded, numbers, groups)
+            self.estimator_ = self._fitted_to_numbers(coded, numbers, each_groups)
         if self.checks:
-            self._fit_checks(coded, numbers, groups, held)
+            self._fit_checks(coded, numbers, each_groups[0], held)
         return self
 
     def _classifies(self) -> bool:
@@ -191,6 +192,11 @@ class TableModel(Explained, BaseEstimator):
     def profile_(self) -> ColumnProfile | None:
         return self.monitor_.profile if self.monitor_ else None
 
+    def target_evidence(self) -> list[dict[str, Any]]:
+        """`evidence_` for each target. A record is empty if the model was never tested."""
+        evidence = self.evidence_ or {}
+        return list(evidence.get("targets") or [evidence] * len(self.targets_))
+
     def coded(self, X: Any) -> CodedRows:
         """New cases as `estimator_` takes them. A bad cell is an error."""
         return self.scorer().good_rows(X)
@@ -217,7 +223,9 @@ class TableModel(Explained, BaseEstimator):
 
     def forecast(self, rows: CodedRows, distances: Floats | None = None) -> Forecast:
         """Predictions for coded rows, and the spreads that scale `uncertainty_.errors`."""
-        own = own_forecast(self.estimator_, rows)
+        with np.errstate(all="ignore"):
+            own = own_forecast(self.estimator_, rows)
+        check_finite(own.predicted)
         if self.uncertainty_ is None or self.monitor_ is None:
             return own
         distances = self.monitor_.distances(rows.values) if distances is None else distances
@@ -296,14 +304,16 @@ class TableModel(Explained, BaseEstimator):
         params = self.params or {}
         return make_scheme(name, published=self.published, columns=coded.specs, **params)
 
-    def _fitted_to_numbers(self, coded: CodedRows, numbers: Floats, groups: Codes | None) -> Any:
+    def _fitted_to_numbers(
+        self, coded: CodedRows, numbers: Floats, groups: Sequence[Codes | None]
+    ) -> Any:
         if len(self.schemes_) != len(self.targets_):
             raise ValueError(f"{len(self.schemes_)} schemes cannot serve {listed(self.targets_)}.")
         if len(self.targets_) == 1:
-            return fit_scheme(self._made(self.schemes_[0], coded), coded, numbers[:, 0], groups)
+            return fit_scheme(self._made(self.schemes_[0], coded), coded, numbers[:, 0], groups[0])
         estimators, positions = [], [np.flatnonzero(~np.isnan(y)) for y in numbers.T]
-        for name, y, own in zip(self.schemes_, numbers.T, positions, strict=True):
-            own_groups = None if groups is None else groups[own]
+        for name, y, own, units in zip(self.schemes_, numbers.T, positions, groups, strict=True):
+            own_groups = None if units is None else units[own]
             estimators.append(fit_scheme(self._made(name, coded), coded[own], y[own], own_groups))
         return PerTarget(estimators, positions)
 
@@ -328,7 +338,7 @@ class TableModel(Explained, BaseEstimator):
         splits = CaseKFold().deal(coded.values, None, groups).splits()
         for train, test in folds_to_fit(splits, enough=_CALIBRATION_ROWS):
             if (np.isfinite(numbers[train]).sum(axis=0) > 1).all():
-                kept_groups = None if groups is None else groups[train]
+                kept_groups = [None if groups is None else groups[train]] * numbers.shape[1]
                 copy = self._fitted_to_numbers(coded[train], numbers[train], kept_groups)
                 found[:, test] = own_forecast(copy, coded[test])
         return Forecast(*found)
@@ -379,6 +389,12 @@ def _target_names(y: Any) -> list[str]:
     if np.shape(y)[1:] > (1,):
         return [str(number) for number in range(1, np.shape(y)[1] + 1)]
     return [str(getattr(y, "name", None) or "target")]
+
+
+def _group_codes(groups: ArrayLike | None, n_rows: int, n_targets: int) -> list[Codes | None]:
+    if np.shape(groups)[1:] == (n_targets,):  # type: ignore[arg-type]
+        return [encoded(column, n_rows, "groups")[1] for column in np.asarray(groups).T]
+    return [None if groups is None else encoded(groups, n_rows, "groups")[1]] * n_targets
 
 
 def _numbers(y: Any, n_rows: int, names: Sequence[str]) -> Floats:
