@@ -49,11 +49,13 @@ def hostile():
 def test_the_report_has_every_part(hostile):
     result, page = hostile
     assert list(page.images) == [
+        "What drives it",
         "The schemes side by side",
         "ROC of each scheme",
         "Confusion matrix",
         "ROC",
         "Calibration",
+        "Effect of each input",
         "Permutation importance",
     ]
     digest = hashlib.sha256(b"bytes").hexdigest()
@@ -84,7 +86,12 @@ def test_text_from_the_table_stays_text(hostile):
 def test_a_numeric_target_gets_its_own_plots():
     cases = parts().drop(columns="grade")
     page = Page(report(compare(table_of(cases), Plan(("ridge",))), "the command"))
-    assert list(page.images) == ["Predictions and errors", "Permutation importance"]
+    assert list(page.images) == [
+        "What drives it",
+        "Predictions and errors",
+        "Effect of each input",
+        "Permutation importance",
+    ]
 
 
 def test_sigma_curves_are_for_a_scheme_that_has_a_sigma():

@@ -49,7 +49,7 @@ class Drivers:
 
 
 def drivers(model: TableModel, label: int | None = None) -> list[Drivers]:
-    """One for each target. Of classes, it shows `label`, the rarer of two, or those that vary most."""
+    """One for each target. Of classes it shows `label`, the rarer of two, or the most varied."""
     sizes, classifies = model.typical_contributions(), hasattr(model, "classes_")
     if not classifies:
         return [_drivers(model, name, sizes, {k: name}) for k, name in enumerate(model.targets_)]

@@ -35,7 +35,7 @@ class Space:
     totals: Sequence[Total] = ()
 
     def __post_init__(self) -> None:
-        for column in np.flatnonzero(self._least > self._most):
+        for column in np.flatnonzero(self._least > self._most).tolist():
             what = "whole number" if self.low[column] <= self.high[column] else "number"
             raise UserError(
                 f"{quoted(self.names[column])} has no {what} from {self.low[column]:g} to "

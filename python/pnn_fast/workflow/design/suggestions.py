@@ -194,7 +194,8 @@ def _shortlisted(
     count: int,
 ) -> tuple[Floats, pd.DataFrame, list[str]]:
     """The most promising candidates by a rough reckoning, coded and with all their columns."""
-    inputs, cases = prospects.model.scorer().inputs, candidates
+    inputs = prospects.model.scorer().inputs
+    cases: Any = candidates
     if isinstance(candidates, str | os.PathLike | Upload):
         cases = read_cases(open_table(candidates, options, inputs.schema))
     (batch := inputs.coded(cases)).refuse_faults()

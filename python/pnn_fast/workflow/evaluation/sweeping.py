@@ -70,6 +70,8 @@ def sweep(
     These are the units of `sigma` in the schemes "pnn", "pnn-classical" and "grnn". The other
     arguments are those of `compare`; of the plan, `metric`, `positive` and `seed` matter.
     """
+    if len(table.targets) > 1:
+        raise UserError("A sweep is for one outcome at a time. Leave the others out (--drop).")
     plan, sigmas = plan or Plan(), SIGMAS if sigmas is None else sigmas
     if not len(sigmas) or not all(0 < sigma < np.inf for sigma in sigmas):
         raise UserError("--sigmas must be one number or more, each finite and above zero.")

@@ -89,8 +89,8 @@ def write_figures(comparison: Comparison, folder: Path) -> None:
 def write_table(frame: pd.DataFrame, path: Path) -> None:
     """As CSV, Parquet or a workbook, by the extension. No cell can run as a formula."""
     file_format = format_of(path)
-    block = file_format.prepare(pa.Table.from_pandas(frame, preserve_index=False))
-    file_format.write(path, block.schema, [block])
+    table = pa.Table.from_pandas(frame, preserve_index=False)
+    file_format.write(path, table.schema, [file_format.prepare(table)])
 
 
 def figure_files(comparison: Comparison, name: str | None = None) -> dict[str, bytes]:

@@ -1,6 +1,5 @@
 """A model for someone who reads no statistics: what it predicts, how well, and the cautions."""
 
-
 import numpy as np
 import pandas as pd
 

@@ -143,7 +143,9 @@ def _distances(rows: Floats, mixture: PatternSet, inside: Floats, widths: Floats
 
 def _clusters(rows: Floats, n_centres: int) -> tuple[Floats, Floats]:
     """The centres that k-means finds from the first rows, and each one's share of the rows."""
-    nearest, _ = vq(rows, kmeans(rows, rows[:n_centres], thresh=_SETTLED)[0])
+    # SciPy would take one centre of one column for the number of centres.
+    centres = kmeans(rows, rows[:n_centres], thresh=_SETTLED)[0] if n_centres > 1 else rows[:1]
+    nearest, _ = vq(rows, centres)
     sizes = np.bincount(nearest)
     kept = np.flatnonzero(sizes >= min(_MIN_MEMBERS, sizes.max()))
     return (kept[:, None] == nearest) @ rows / sizes[kept, None], sizes[kept] / sizes[kept].sum()

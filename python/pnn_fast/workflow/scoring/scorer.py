@@ -116,6 +116,7 @@ class Scorer:
         unusual, counts = self._unusual(rows.values, gaps, distances)
         is_unusual = unusual >= UNUSUAL
         predictions, decisions, proba = Counter[Any](), Counter[str](), None
+        predicted: NDArray[Any]
         if self.classes is None:
             predicted, columns = self._numbers(rows, distances)
         else:
