@@ -80,9 +80,13 @@ def dated_log(rng: np.random.Generator, n_rows: int, n_new: int) -> Tables:
     return _shuffled(_with(past, "timestamp", hours), rng), new
 
 
+def log_of_luck(rng: np.random.Generator, n_rows: int, n_new: int) -> Tables:
+    return log(rng, n_rows, n_new, signal=0)
+
+
 def lognormal(rng: np.random.Generator, n_rows: int, n_new: int) -> Tables:
     """A quantity whose logarithm is normal, with a standard deviation of 1."""
-    table = cases(rng, n_rows + n_new)
+    table = cases(rng, n_rows + 10 * n_new)  # R² settles slowly with so long a tail.
     logs = 0.7 * table["a"] + 0.35 * table["b"] + 0.62 * rng.normal(size=len(table))
     table["y"] = (100 * np.exp(logs)).round(2)
     return table[:n_rows], table[n_rows:]
@@ -97,5 +101,6 @@ KINDS: dict[str, Callable[[np.random.Generator, int, int], Tables]] = {
     "four visits of each patient": visits,
     "a drifting log, shuffled, with dates": dated_log,
     "a drifting log in order, with no dates": log,
+    "a drifting log that nothing predicts": log_of_luck,
     "a lognormal quantity": lognormal,
 }

@@ -43,12 +43,16 @@ class Measure:
     count : float
         For a share, how many independent rows it rests on at most. Rows without one error have no
         influence, yet a perfect score is not certain.
+    unseen : float
+        How much worse it would be with one more error, beyond the largest. A sample from a long
+        tail usually lacks the few cases that make much of a sum of squares.
     """
 
     value: float
     influence: Floats
     scale: Literal["share", "loss", "explained"] = "share"
     count: float = 0.0
+    unseen: float = 0.0
 
     @property
     def sign(self) -> int:
@@ -83,9 +87,10 @@ class Sampling:
         concentration = float(((by_unit**2 / variance) ** 2).sum())
         reach = self._reach(min(freedom, 1 / concentration + 1))
         ratio = float(np.exp(min(reach * np.sqrt(variance) / loss, 30)))
+        least, most = loss / ratio, loss * ratio + measure.unseen
         if measure.scale == "loss":
-            return Estimate(value, loss / ratio, loss * ratio)
-        return Estimate(value, 1 - loss * ratio, 1 - loss / ratio)
+            return Estimate(value, least, most)
+        return Estimate(value, 1 - most, 1 - least)
 
     def lead(self, one: Measure, other: Measure) -> Estimate:
         """By how much one figure is better than another on the same rows."""

@@ -108,14 +108,17 @@ class NumberMetrics:
         errors = answers.predicted - truth
         if metric == "mae":
             return _loss(abs(errors))
+        squares, beyond = errors**2, _next_extreme(abs(errors)) ** 2
         if metric == "rmse":
-            square = _loss(errors**2)
-            root = float(np.sqrt(square.value))
-            return Measure(root, square.influence / (2 * root or 1), "loss")
+            square = _loss(squares)
+            root, worse = np.sqrt([square.value, square.value + beyond / len(errors)]).tolist()
+            return Measure(root, square.influence / (2 * root or 1), "loss", unseen=worse - root)
         if not np.ptp(truth):
             return Measure(float(not errors.any()), np.zeros(len(truth)), "explained")
-        unexplained, influence = _ratio(errors**2, (truth - truth.mean()) ** 2)
-        return Measure(1 - unexplained, -influence, "explained")
+        deviations = (truth - truth.mean()) ** 2
+        unexplained, influence = _ratio(squares, deviations)
+        unseen = max(float((squares.sum() + beyond) / (deviations.sum() + beyond)) - unexplained, 0)
+        return Measure(1 - unexplained, -influence, "explained", unseen=unseen)
 
 
 Metrics = ClassMetrics | NumberMetrics
@@ -136,6 +139,12 @@ def metrics_for(truth: NDArray[Any], class_sizes: list[int], positive: int | Non
     if focus is None and len(pair) == 2:
         focus = min(reversed(pair), key=class_sizes.__getitem__)
     return ClassMetrics(tuple(np.flatnonzero(tested).tolist()), positive, focus, two_classes)
+
+
+def _next_extreme(sizes: Floats) -> float:
+    """The usual size of the next record, by Hill's estimate of how the tail thins out."""
+    tail = np.sort(sizes[sizes > 0])[-1 - int(np.sqrt(len(sizes))) :]
+    return float(tail[-1] * np.exp(np.log(tail[1:] / tail[0]).mean())) if len(tail) > 1 else 0.0
 
 
 def _ratio(tops: NDArray[Any], bottoms: NDArray[Any]) -> tuple[float, Floats]:

@@ -141,12 +141,13 @@ def _gap_code(column: Floats) -> float | None:
         return None
     for end, rest in ((0, values[1:]), (-1, values[:-1])):
         code, gap = float(values[end]), abs(values[end] - rest[end])
-        nines = abs(code) >= 9 and set(f"{abs(code):g}") <= set("9.")
-        if not (nines or (end == 0 and code < 0 and code.is_integer())):
+        nines = abs(code) >= 9 and set(f"{abs(code):.10g}") <= set("9.")
+        lone_negative = code < 0 <= rest[0] and code.is_integer()
+        if not (nines or lone_negative or (code <= -100 and code % 100 == 0)):
             continue
-        far = gap > np.ptp(rest) / 2
-        lone_negative = code < 0 <= rest[0] and len(rest) > _FEW_VALUES and gap > rest[1] - rest[0]
-        if (far or lone_negative) and counts[end] >= (1 if nines and gap > np.ptp(rest) else 3):
+        varied, span = len(rest) > _FEW_VALUES, np.ptp(rest)
+        apart = gap > span or (varied and gap > (rest[1] - rest[0] if lone_negative else span / 2))
+        if apart and counts[end] >= (1 if nines and abs(code) >= 99 and gap > span else 3):
             return code
     return None
 

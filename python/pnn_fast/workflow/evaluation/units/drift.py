@@ -18,6 +18,7 @@ _NEAR = 10
 
 _SLIGHT, _MARKED = 0.05, 0.25
 _RUNS = 0.1
+_SMOOTH = 0.75
 
 
 def drifts_in_time(inputs: Floats, truth: NDArray[Any]) -> bool:
@@ -45,11 +46,13 @@ def order_of_file(inputs: Floats, truth: NDArray[Any]) -> Literal["drift", "runs
     if likeness(errors, long).above(_MARKED):
         return "drift"
     # A model gains from a neighbour if it can tell one by its inputs, and their errors agree.
-    agreement = likeness(errors, short)
-    gain = agreement.value * likeness(inputs, short).value if agreement.above(0) else 0
-    if gain > _RUNS:
-        return "drift" if gain > _MARKED else "runs"
-    return "drift" if _slopes_move(errors, inputs, _MARKED) else None
+    agreement, resemblance = likeness(errors, short), likeness(inputs, short)
+    if agreement.above(0) and _wander(inputs, short):
+        return "drift"
+    if agreement.above(0) and agreement.value * resemblance.value > _RUNS:
+        return "runs"
+    # Where the inputs move, a curve would pass for a slope that moves.
+    return "drift" if not resemblance.above(0) and _slopes_move(errors, inputs, _MARKED) else None
 
 
 def stretches(n_rows: int, n_stretches: int) -> Codes:
@@ -86,11 +89,18 @@ def _in_blocks(classes: Codes) -> bool:
 
 
 def _is_a_log(inputs: Floats, truth: NDArray[Any], short: Codes) -> bool:
-    """Whether, even where the target stands still, all the inputs wander as sensors do."""
+    """Whether, even where the target stands still, the inputs wander."""
     if truth.dtype.kind == "f":
         return False
     blocks = np.r_[0, np.cumsum(np.diff(truth) != 0)]
     longest = blocks == np.bincount(blocks).argmax()
     if any(map(_is_sorted, inputs[longest].T)):
         return False
-    return likeness(inputs[longest], short[longest]).above(0.7)
+    return _wander(inputs[longest], short[longest])
+
+
+def _wander(inputs: Floats, short: Codes) -> bool:
+    """Whether a third of the inputs or more change only a little from row to row, as sensors do."""
+    moving = inputs[:, np.count_nonzero(np.diff(inputs, axis=0), axis=0) > len(inputs) / 4]
+    n_smooth = sum(likeness(column[:, None], short).above(_SMOOTH) for column in moving.T)
+    return n_smooth > 0 and 3 * n_smooth >= inputs.shape[1]
