@@ -30,9 +30,6 @@ def test_spaces_and_a_stray_case_make_no_new_class():
     table = labelled(["Pass ", "pass", " Fail", "Fail.", *Y])
     assert table.classes == {"Fail": 32, "Pass": 32}
     assert 'In "y", read "pass" as "Pass" in 1 row (--case keep).' in table.notes
-    assert table.label("PASS") == "Pass"
-    with pytest.raises(UserError, match='Did you mean "Pass"'):
-        table.label("Pas")
 
 
 def test_common_spellings_stop_until_the_option_decides():
@@ -203,6 +200,13 @@ def test_a_repeated_key_is_pointed_out_until_it_is_named():
     table = read(columns, group="batch")
     assert (table.target, list(table.features), table.keys) == ("y", ["x"], [])
     assert table.groups.tolist() == list(map(str, PATIENTS))
+
+
+def test_numbers_that_may_be_sizes_or_ids_are_kept_and_pointed_out():
+    stores = _rng.permutation(PATIENTS) + 100
+    table = read({"store_id": stores, "ID (mm)": stores, "y": Y})
+    assert list(table.features) == ["store_id", "ID (mm)"]
+    assert [key.column for key in table.keys] == ["store_id"]
 
 
 def test_a_key_inside_an_id_is_found_with_the_pattern_that_picks_it():

@@ -11,8 +11,7 @@ import pandas as pd
 import pyarrow as pa
 
 from pnn_fast.columns.notation import DATE_FORMS
-from pnn_fast.columns.spelling import match_spellings
-from pnn_fast.wording import counted, listed, quoted, suggestion
+from pnn_fast.wording import counted, listed, quoted
 from pnn_fast.workflow.errors import UserError
 from pnn_fast.workflow.reading.files import open_table
 from pnn_fast.workflow.reading.layout.rows import read_cases
@@ -147,19 +146,6 @@ class Table:
         """Another file of cases with outcomes, read as this one was, and in the same groups."""
         return read_table(source, replace(options or ReadOptions(), group=self.group), self.schema)
 
-    def label(self, text: str) -> Any:
-        """The class that a user means by `text`."""
-        names = [str(label) for label in self.classes]
-        if not names:
-            raise UserError(
-                f"{quoted(self.target)} was read as a numeric target, so it has no class "
-                f"{quoted(text)}. If its values are classes, give --task classification."
-            )
-        (index,) = match_spellings([text], names)
-        if index < 0:
-            raise UserError(f"There is no class {quoted(text)}. {suggestion(text, names)}")
-        return list(self.classes)[index]
-
     def summary(self) -> dict[str, Any]:
         """What was read, as plain values for JSON."""
         classes = {str(label): count for label, count in self.classes.items()}
@@ -174,7 +160,7 @@ class Table:
             "columns": [self._describe(name) for name in self._cells.column_names],
             "group": self.group,
             "groups": None if self.groups is None else len(set(self.groups)),
-            "possible_groups": [key.advice for key in self.keys],
+            "possible_groups": [key.column for key in self.keys],
             "set_aside": self.set_aside,
             "notes": self.notes,
         }
@@ -263,7 +249,7 @@ def read_table(
         if not schema and (groups == groups[0]).all():
             raise UserError(f"{quoted(roles.group)} puts every row in one group.")
     else:
-        keys = find_keys([roles.columns[name] for name in roles.ids], inputs, labels.y)
+        keys = find_keys([roles.columns[name] for name in roles.ids], inputs)
 
     classes = sorted(set(labels.y.tolist())) if labels.task == "classification" else []
     forms = {column.name: column.form for column in inputs if column.name in roles.numeric}

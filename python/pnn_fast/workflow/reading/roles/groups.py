@@ -24,10 +24,6 @@ class Key:
     n_groups: int
     codes: np.ndarray = field(repr=False, compare=False)  # each row's group, or -1 for a gap
 
-    @property
-    def advice(self) -> str:
-        return f"{quoted(self.column)} seems to put the rows in {self.n_groups:,} groups."
-
 
 def read_groups(column: FileColumn, pattern: str | None) -> np.ndarray:
     """Each row's group: its cell, or what the pattern's first brackets match in it."""
@@ -64,10 +60,8 @@ def column_matching(pattern: str, ids: Sequence[FileColumn]) -> FileColumn:
     return next((column for column in ids if all(_stems(column.words()[0], pattern))), ids[0])
 
 
-def find_keys(
-    ids: Iterable[FileColumn], features: Iterable[FileColumn], y: np.ndarray
-) -> list[Key]:
-    """The columns that look like groups. `y` holds each row's label or value."""
+def find_keys(ids: Iterable[FileColumn], features: Iterable[FileColumn]) -> list[Key]:
+    """The columns that look like groups."""
     keys = []
     for column in ids:
         texts, codes = column.words()

@@ -26,7 +26,8 @@ _HOUR = 3600
 
 
 def names_a_key(column: FileColumn) -> bool:
-    return bool(_NAMES_A_KEY.fullmatch(column.name_words))
+    named = _NAMES_A_KEY.fullmatch(column.name_words) or _NAMES_AN_ID.fullmatch(column.name_words)
+    return bool(named) and not _HAS_A_UNIT.fullmatch(column.name)
 
 
 def why_an_id(column: FileColumn) -> str | None:
