@@ -22,6 +22,7 @@ def asking(*wants, maximise=None, minimise=None):
 
 def space(low, high, whole=(), nominal=(), totals=()):
     marks = [np.isin(range(len(low)), each) for each in ((*whole, *nominal), nominal)]
+    marks[0] = np.where(marks[0], 0, 3)
     sums = [Total(*total) for total in totals]
     return Space("abcdefgh", np.array(low, float), np.array(high, float), *marks, sums)
 

@@ -180,7 +180,7 @@ STEPS = {
     ),
     "spread": Step("pnn_fast.estimators.spread:Spread", "level curves"),
     "spread-curve": Step("pnn_fast.estimators.spread:Curve", "column knots logs gap_log"),
-    "extent": Step("pnn_fast.workflow.scoring.extent:Extent", "whole totals lowest highest"),
+    "extent": Step("pnn_fast.workflow.scoring.extent:Extent", "decimals totals lowest highest"),
     "total": Step("pnn_fast.workflow.scoring.extent:Total", "columns value"),
     "schema": Step(
         "pnn_fast.workflow.reading.options:Schema",

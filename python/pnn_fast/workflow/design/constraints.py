@@ -70,11 +70,12 @@ class Constraints:
         low, high = np.where(np.isnan(given), usual, given)
         # One end that is set beyond the training range takes the other with it.
         low, high = np.where(np.isnan(given), (np.minimum(low, high), np.maximum(low, high)), given)
-        whole = extent.whole & ((low != high) | (low % 1 == 0))
+        # A value that the user fixed is taken as it is.
+        decimals = np.maximum(extent.decimals, (low == high) & (low % 1 != 0))
         asked = self._totals(specs)
         taken = {column for total in asked for column in total.columns}
         habits = [total for total in extent.totals if taken.isdisjoint(total.columns)]
-        return Space([spec.name for spec in specs], low, high, whole, nominal, [*asked, *habits])
+        return Space([spec.name for spec in specs], low, high, decimals, nominal, [*asked, *habits])
 
     def kept_by(self, specs: Sequence[ColumnSpec], rows: Floats) -> Marks:
         """Which coded rows keep the constraints that were given."""

@@ -16,6 +16,8 @@ from pnn_fast.workflow.scoring.table_model import TableModel
 _FEW_ERRORS = 48
 _HOMING = 0.02
 """Of two recipes that are about as promising, the one nearer to past cases is preferred."""
+_UNUSUAL = 0.1
+"""A recipe that will be flagged as unusual must be this much more promising."""
 _HOPELESS = 1e-3
 
 
@@ -62,7 +64,9 @@ class Prospects:
         assert monitor
         distances = monitor.distances(rows)
         remoteness = monitor.remoteness(distances)
-        return self.worth(rows, distances) - _HOMING * remoteness - (remoteness - 1).clip(0)
+        unusual = (remoteness >= 1) | monitor.profile.check(rows, np.isnan(rows))[0]
+        doubt = _HOMING * remoteness + (remoteness - 1).clip(0) + _UNUSUAL * unusual
+        return self.worth(rows, distances) - doubt
 
     def _logs(self, rows: Floats, distances: Floats | None = None) -> tuple[Floats, Any]:
         """The log of the improvement or the chance, and a floor that falls with the shortfall."""

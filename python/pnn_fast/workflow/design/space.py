@@ -7,30 +7,31 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.optimize import Bounds, LinearConstraint, milp
 
-from pnn_fast.functions.checks import Floats
+from pnn_fast.functions.checks import Codes, Floats
 from pnn_fast.wording import listed, quoted
 from pnn_fast.workflow.errors import UserError
 from pnn_fast.workflow.scoring.extent import Total
 
 Marks = NDArray[np.bool_]
 
-_STEPS = 200
-"""A recipe's values are rounded, but to no fewer than this many steps over a column's range."""
+_STEPS = np.array([5, 200])
+"""Values are rounded as the past ones were, but to this many steps over a column's range."""
 _SWEEPS = 20
 _SLACK = 1e-9
 
 
 @dataclass(frozen=True)
 class Space:
-    """Coded rows between `low` and `high`, in which a category is a `whole` number, its position.
+    """Coded rows between `low` and `high`, in which a category is a whole number, its position.
 
+    A column with no `decimals` takes only whole numbers. For others they guide the rounding.
     It cannot be made empty: constraints that nothing meets are an error that names them.
     """
 
     names: Sequence[str]
     low: Floats
     high: Floats
-    whole: Marks
+    decimals: Codes
     nominal: Marks
     totals: Sequence[Total] = ()
 
@@ -53,6 +54,10 @@ class Space:
             raise UserError(
                 f"Nothing within the ranges, and with whole numbers kept whole, adds up {sums}."
             )
+
+    @property
+    def whole(self) -> Marks:
+        return self.decimals == 0
 
     @property
     def free(self) -> Marks:
@@ -94,7 +99,9 @@ class Space:
         """A row as someone would weigh it out: rounded, and keeping every constraint exactly."""
         rounded = row.copy()
         for column in np.flatnonzero(self.free & ~self.whole):
-            digits = np.ceil(np.log10(_STEPS / self._widths[column]))
+            digits = np.clip(
+                self.decimals[column], *np.ceil(np.log10(_STEPS / self._widths[column]))
+            )
             rounded[column] = round(float(row[column]), int(digits))
         nearest = self._nearest(rounded.clip(self._least, self._most))
         assert nearest is not None

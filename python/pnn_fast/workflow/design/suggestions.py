@@ -135,7 +135,8 @@ def suggest(
     if asked.aim is not None:
         outlook["improvement"] = prospects.improvement(rows)
         notes.append(_to_beat(prospects))
-    nearest = past and pd.concat([model.nearest(row, past, 1) for row in rows])
+    measured = past and _measured(past, asked)
+    nearest = measured and pd.concat([model.nearest(row, measured, 1) for row in rows])
     return Suggestions(model.targets_, recipes, outlook, nearest, _cautions(asked, outlook), notes)
 
 
@@ -213,6 +214,15 @@ def _shortlisted(
     )
     read = inputs.frame_of(batch.codes[kept])
     return batch.codes[kept], cells.reset_index(drop=True).assign(**read), notes
+
+
+def _measured(past: KeptCases, asked: Specification) -> KeptCases:
+    """The cases in which every outcome that matters is known, if there are any."""
+    if past.targets.ndim == 1:
+        return past
+    needed = asked.bounded + ([] if asked.aim is None else [asked.aim])
+    known = ~np.isnan(past.targets[:, needed]).any(axis=1)
+    return KeptCases(*(each[known] for each in past)) if known.any() else past
 
 
 def _to_beat(prospects: Prospects) -> str:

@@ -4,13 +4,13 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy.linalg import qr
 
 from pnn_fast.columns import CodedRows
-from pnn_fast.functions.checks import Floats
+from pnn_fast.functions.checks import Codes, Floats
 
 _MAX_ROWS, _MAX_COLUMNS = 2000, 200
+_MAX_DECIMALS = 15
 _STEADY = 0.02
 """A sum is constant if it varies by this share of what its parts would give by themselves."""
 
@@ -29,15 +29,15 @@ class Extent:
 
     Attributes
     ----------
-    whole : ndarray of shape (n_features,)
-        Whether all of a column's values were whole numbers.
+    decimals : ndarray of shape (n_features,)
+        To how many places each column was written: 0 if all its values were whole numbers.
     totals : list of Total
         The sets of columns that always had the same sum, as the parts of a mixture do.
     lowest, highest : ndarray of shape (n_targets,)
         The extreme outcomes. They are empty for classes.
     """
 
-    whole: NDArray[np.bool_]
+    decimals: Codes
     totals: list[Total]
     lowest: Floats
     highest: Floats
@@ -45,10 +45,18 @@ class Extent:
     @classmethod
     def of(cls, coded: CodedRows, targets: Floats) -> Self:
         """`targets` has shape (n_rows, n_targets), and no columns for classes."""
-        whole = np.array([not (column % 1 > 0).any() for column in coded.values.T])
         step = -(-len(coded) // _MAX_ROWS)
+        decimals = np.array([_decimals(column, step) for column in coded.values.T])
         totals = _totals(coded.values[::step], [spec.is_number for spec in coded.specs])
-        return cls(whole, totals, np.nanmin(targets, axis=0), np.nanmax(targets, axis=0))
+        return cls(decimals, totals, np.nanmin(targets, axis=0), np.nanmax(targets, axis=0))
+
+
+def _decimals(values: Floats, step: int) -> int:
+    if not (fractions := values[values % 1 > 0]).size:
+        return 0
+    sample = fractions[::step]
+    enough = (k for k in range(1, _MAX_DECIMALS) if np.array_equal(sample.round(k), sample))
+    return next(enough, _MAX_DECIMALS)
 
 
 def _totals(rows: Floats, is_number: list[bool]) -> list[Total]:
