@@ -239,7 +239,7 @@ class PNNSVMClassifier(ClassifierMixin, BaseEstimator):
         scores, log_totals = [], []
         for block in blocks(*rows.shape):
             scaled = self.tails_.drawn_in(self.scaling_.standardised(rows[block], np.inf))
-            scores.append(self.svm_.decision_function(self.pnn_.transform(scaled)))
+            scores.append(self.svm_.decision_function(np.asarray(self.pnn_.transform(scaled))))
             log_totals.append(self.pnn_.pattern_set.log_total(scaled, threads)[:, 0])
         dtype = rows.dtype
         return np.concatenate(scores, dtype=dtype), np.concatenate(log_totals, dtype=dtype)

@@ -20,6 +20,7 @@ from pnn_fast.estimators.tails import Tails
 from pnn_fast.functions.ito import count_terms
 from pnn_fast.model_file.errors import require
 from pnn_fast.model_file.stand_ins.forest import LEAF, StoredForest
+from pnn_fast.model_file.stand_ins.preparation import StoredEncoder, StoredOneHotEncoder
 from pnn_fast.model_file.stand_ins.svc import SVC_KERNELS, StoredSVC
 
 MAX_TERMS = 10_000_000
@@ -33,6 +34,9 @@ def check_state(step: Any) -> None:
         names = step.feature_names_in_
         fits = names.shape == (step.n_features_in_,) and all(type(name) is str for name in names)
         expect(fits, "feature_names_in_")
+    if isinstance(step, StoredEncoder):
+        sizes = [len(categories) + 1 for categories in step.categories_]
+        expect(list(map(len, step.tables_)) == sizes, "tables_")
     match step:
         case KernelModel():
             n_patterns = len(step.patterns_)
@@ -57,6 +61,12 @@ def check_state(step: Any) -> None:
         case ColumnSpec():
             expect(step.kind in get_args(Kind), "kind")
             expect(step.form in get_args(Form), "form")
+        case StoredOneHotEncoder():
+            expect(step.n_outputs_ <= sum(map(len, step.tables_)), "n_outputs_")
+            expect(
+                all(_indexes(table + 1, step.n_outputs_ + 1) for table in step.tables_), "tables_"
+            )
+            expect(np.dtype(step.dtype_).kind in "biuf", "dtype_")
         case StoredSVC():
             n_classes, n_vectors = len(step.classes_), len(step.support_vectors_)
             expect(step.kernel_ in SVC_KERNELS, "kernel_")

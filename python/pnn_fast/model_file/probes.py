@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn import config_context, get_config
 
-from pnn_fast.functions.checks import Floats
+from pnn_fast.functions.checks import Floats, densified
 from pnn_fast.model_file import samples
 from pnn_fast.model_file.errors import require
 
@@ -81,7 +81,13 @@ def _answers(model: Any, probes: Probes) -> dict[str, NDArray[Any]]:
             model.assess(rows())
             model.similar(rows())
         methods = [name for name in _METHODS if hasattr(model, name)]
-        return {name: np.asarray(getattr(model, name)(rows())) for name in methods}
+        return {name: _plain(getattr(model, name)(rows())) for name in methods}
+
+
+def _plain(answer: Any) -> NDArray[Any]:
+    """An answer as an array that a file can hold: a table of objects is compared as text."""
+    array = np.asarray(densified(answer))
+    return array.astype(str) if array.dtype.kind == "O" and array.ndim > 1 else array
 
 
 @cache

@@ -1,17 +1,21 @@
 """Models to and from records, as the table of steps declares."""
 
 from collections.abc import Mapping
+from contextlib import suppress
 from inspect import signature
 from typing import Any
 
 import numpy as np
+from sklearn import config_context, get_config
 from sklearn.base import BaseEstimator
 from sklearn.pipeline import Pipeline
 
+from pnn_fast.model_file import samples
 from pnn_fast.model_file.codec import Record
 from pnn_fast.model_file.consistency import check_state
 from pnn_fast.model_file.errors import ModelFileError, require
 from pnn_fast.model_file.stand_ins import stand_in_for
+from pnn_fast.model_file.stand_ins.column_transformer import container_of
 from pnn_fast.model_file.steps import COLUMNS, STEPS, Step, step_class, step_name
 
 
@@ -32,7 +36,7 @@ def recorded(value: Any) -> Any:
     if (name := step_name(type(step))) is None:
         raise ModelFileError(
             f"it has a part of type {type(step).__name__}, and a model file holds only pnn_fast's "
-            "estimators, the steps of its schemes, and standard, min-max and robust scalers"
+            "estimators, the steps of its schemes, and the usual scalers, imputer and encoders"
         )
     declared = STEPS[name]
     fields = _fields(step, declared)
@@ -40,7 +44,7 @@ def recorded(value: Any) -> Any:
         kept = declared.attributes.values()
         for attribute in filter(_is_state, vars(step)):
             require(attribute in kept, f"the step {name!r} has no place for its {attribute}")
-    return Record(name, recorded(fields), recorded(_parameters(step, declared)))
+    return Record(name, recorded(fields), recorded(_parameters(step, declared)), _output(value))
 
 
 def built(record: Record) -> Any:
@@ -57,6 +61,8 @@ def built(record: Record) -> Any:
         vars(step).update(attributes)
     if attributes:
         check_state(step)
+    if record.output:
+        step.set_output(transform=record.output)
     return step
 
 
@@ -79,7 +85,7 @@ def reveals(model: Any) -> set[str]:
         for part, keys in (("rows", declared.rows), ("targets", declared.targets))
         if any(stand_in or fields.get(key) is not None for key in keys.split())
     }
-    return found | reveals(model.steps if isinstance(model, Pipeline) else fields)
+    return found | reveals([fields, model.steps if isinstance(model, Pipeline) else ()])
 
 
 def _fields(step: Any, declared: Step) -> dict[str, Any]:
@@ -114,6 +120,20 @@ def _parameters(step: Any, declared: Step) -> dict[str, Any]:
     # scikit-learn's defaults include markers that only one of its versions understands.
     defaults = signature(type(step)).parameters
     return {key: item for key, item in params.items() if repr(item) != repr(defaults[key].default)}
+
+
+def _output(step: Any) -> str | None:
+    """What `set_output` asked of a fitted transformer. It is private, so a row is tried."""
+    fitted = hasattr(step, "set_output") and "n_features_in_" in vars(step)
+    for setting in {"default", get_config()["transform_output"]} if fitted else ():
+        with (
+            config_context(transform_output=setting),
+            np.errstate(all="ignore"),
+            suppress(ValueError),
+        ):
+            if (found := container_of(step.transform(samples.one_row(step)))) != setting:
+                return found
+    return None
 
 
 def _is_state(attribute: str) -> bool:

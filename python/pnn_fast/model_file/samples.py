@@ -8,8 +8,13 @@ import narwhals.stable.v2 as nw
 import numpy as np
 from sklearn.pipeline import Pipeline
 
+from pnn_fast.estimators.category_encoder import CategoryEncoder
+from pnn_fast.estimators.frame_encoder import FrameEncoder
 from pnn_fast.estimators.scaling import ColumnScaling
 from pnn_fast.functions.checks import Floats
+from pnn_fast.model_file.stand_ins import stand_in_for
+from pnn_fast.model_file.stand_ins.column_transformer import PASSTHROUGH, StoredColumnTransformer
+from pnn_fast.model_file.stand_ins.preparation import StoredEncoder, StoredImputer
 
 _MEASURED_PATTERNS = 200
 
@@ -22,28 +27,49 @@ class Typical(NamedTuple):
     categories: Sequence[Any] = ()
 
 
-def typical_columns(model: Any) -> list[Typical]:
-    """The columns that a fitted model takes, as far as it knows them."""
-    step = _first_step(model)
-    if hasattr(step, "kinds_"):
-        return [Typical(categories=[*names, ""] if names else ()) for names in step.categories_]
-    if scaling := getattr(step, "scaling_", getattr(step, "columns_", None)):
-        return list(map(Typical, scaling.centre, scaling.scale))
-    if hasattr(step, "patterns_"):
-        scaling = ColumnScaling.of(step.patterns_[:: len(step.patterns_) // _MEASURED_PATTERNS + 1])
-        return list(map(Typical, scaling.centre, scaling.scale))
-    return [Typical()] * step.n_features_in_
+def typical_columns(model: Any, after: Sequence[Typical] = ()) -> Sequence[Typical]:
+    """The columns that a fitted model takes, as far as it knows them.
+
+    A step that hands columns on unchanged learns of them from the steps that come `after` it.
+    """
+    if isinstance(model, Pipeline):
+        for step in reversed(_steps(model)):
+            after = typical_columns(step, after)
+        return after
+    step = getattr(model, "encoder_", model)
+    if hasattr(step, "transform") and (stand_in := stand_in_for(step)):
+        step = stand_in.of(step)
+    match step:
+        case FrameEncoder():
+            return [Typical(categories=[*names, ""] if names else ()) for names in step.categories_]
+        case CategoryEncoder():
+            return [Typical(categories=range(len(spec.categories))) for spec in step.columns]
+        case StoredEncoder():
+            known = ([each for each in names if each == each] for names in step.categories_)
+            return [Typical(np.nan, categories=names) for names in known]
+        case StoredImputer():
+            return _before_imputer(step, after)
+        case StoredColumnTransformer():
+            return _before_parts(step, after)
+    return list(map(Typical, *_centres_and_spreads(step)))
 
 
 def column_names(model: Any) -> Sequence[str] | None:
-    return getattr(_first_step(model), "feature_names_in_", None)
+    if isinstance(model, Pipeline):
+        return column_names(_steps(model)[0])
+    return getattr(getattr(model, "encoder_", model), "feature_names_in_", None)
 
 
-def cells(columns: Sequence[Typical], offsets: Floats) -> tuple[Floats, dict[int, list[Any]]]:
+def one_row(model: Any) -> Any:
+    columns = typical_columns(model)
+    return table(*cells(columns, np.zeros((1, len(columns)))), column_names(model))
+
+
+def cells(columns: Sequence[Typical], offsets: Floats) -> tuple[Floats, dict[int, Any]]:
     """Numbers that lie `offsets` spreads from their centres, and categories by column."""
     centres, spreads = np.array([column[:2] for column in columns], float).T
     categories = {
-        position: [names[(row + position) % len(names)] for row in range(len(offsets))]
+        position: _column([names[(row + position) % len(names)] for row in range(len(offsets))])
         for position, (_, _, names) in enumerate(columns)
         if len(names)
     }
@@ -64,8 +90,50 @@ def table(
     return array
 
 
-def _first_step(model: Any) -> Any:
-    """The step that meets the input. A model of raw tables begins with its encoder."""
-    if not isinstance(model, Pipeline):
-        return getattr(model, "encoder_", model)
-    return _first_step(next(step for _, step in model.steps if step not in (None, "passthrough")))
+def _column(cells: list[Any]) -> Any:
+    """A list of plain values; dates are an array, which alone a file can hold."""
+    return np.array(cells) if isinstance(cells[0], np.datetime64 | np.timedelta64) else cells
+
+
+def _steps(pipeline: Pipeline) -> list[Any]:
+    return [step for _, step in pipeline.steps if step not in (None, PASSTHROUGH)]
+
+
+def _centres_and_spreads(step: Any) -> Sequence[Floats]:
+    scaling = getattr(step, "scaling_", getattr(step, "columns_", None))
+    if scaling is None and hasattr(step, "patterns_"):
+        scaling = ColumnScaling.of(step.patterns_[:: len(step.patterns_) // _MEASURED_PATTERNS + 1])
+    if scaling is not None:
+        return scaling.centre, scaling.scale
+
+    def first(*names: str, default: float) -> Floats:
+        found = (getattr(step, name, None) for name in names)
+        return next((each for each in found if each is not None), np.full(n_columns, default))
+
+    n_columns = step.n_features_in_
+    return first("mean_", "center_", "data_min_", default=0), first(
+        "data_range_", "scale_", default=1
+    )
+
+
+def _before_imputer(imputer: StoredImputer, after: Sequence[Typical]) -> list[Typical]:
+    columns = [
+        Typical(categories=[fill]) if isinstance(fill, str) else Typical(np.nan_to_num(float(fill)))
+        for fill in imputer.statistics_
+    ]
+    for position, later in zip(imputer.kept_, after, strict=False):
+        if len(later.categories) or not len(columns[position].categories):
+            columns[position] = later
+    return columns
+
+
+def _before_parts(whole: StoredColumnTransformer, after: Sequence[Typical]) -> list[Typical]:
+    columns, start = [Typical()] * whole.n_features_in_, 0
+    for (_, step, positions), width in zip(whole.transformers_, whole.widths_, strict=True):
+        later, start = after[start : start + width], start + width
+        found = later if step == PASSTHROUGH else typical_columns(step, later)
+        for position, column in zip(positions, found, strict=False):
+            # Where two parts share a column, an encoder is the harder to please.
+            if not len(columns[position].categories):
+                columns[position] = column
+    return columns

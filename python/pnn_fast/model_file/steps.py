@@ -54,6 +54,7 @@ _PATTERNS = (
     "sigma_ kernel_ fill_ patterns_ pattern_rows_ pattern_weights_ pattern_classes_ n_classes_ "
     "pattern_values_ pattern_groups_"
 )
+_TABLES = "output_names_ categories_ tables_ unknown_"
 _TREES = "roots_ children_ features_ thresholds_ gaps_go_left_ values_"
 
 STEPS = {
@@ -145,6 +146,25 @@ STEPS = {
     # These do not: once fitted, they are stored as their stand-ins.
     "unfitted-forest": Step("sklearn.ensemble:RandomForestClassifier"),
     "unfitted-svc": Step("sklearn.svm:SVC"),
+    "unfitted-imputer": Step("sklearn.impute:SimpleImputer"),
+    "column-transformer": Step(
+        "pnn_fast.model_file.stand_ins.column_transformer:StoredColumnTransformer",
+        "output_names_ sparse_output_ transformers_ widths_ weights_",
+    ),
+    "imputer": Step(
+        "pnn_fast.model_file.stand_ins.preparation:StoredImputer",
+        "output_names_ statistics_ markers_ averages_ kept_ flagged_",
+    ),
+    "one-hot-encoder": Step(
+        "pnn_fast.model_file.stand_ins.preparation:StoredOneHotEncoder",
+        f"{_TABLES} n_outputs_ sparse_ dtype_",
+    ),
+    "ordinal-encoder": Step(
+        "pnn_fast.model_file.stand_ins.preparation:StoredOrdinalEncoder", _TABLES
+    ),
+    "target-encoder": Step(
+        "pnn_fast.model_file.stand_ins.preparation:StoredTargetEncoder", _TABLES, targets="tables_"
+    ),
     "forest": Step(
         "pnn_fast.model_file.stand_ins.forest:StoredForestClassifier", f"classes_ {_TREES}"
     ),

@@ -10,6 +10,11 @@ from pnn_fast.model_file.stand_ins.base import StandIn
 from pnn_fast.model_file.steps import step_class
 
 _STEPS = {
+    "ColumnTransformer": ("sklearn.compose", "column-transformer"),
+    "OneHotEncoder": ("sklearn.preprocessing", "one-hot-encoder"),
+    "OrdinalEncoder": ("sklearn.preprocessing", "ordinal-encoder"),
+    "SimpleImputer": ("sklearn.impute", "imputer"),
+    "TargetEncoder": ("sklearn.preprocessing", "target-encoder"),
     "RandomForestClassifier": ("sklearn.ensemble", "forest"),
     "RandomForestRegressor": ("sklearn.ensemble", "forest-regression"),
     "SVC": ("sklearn.svm", "svc"),

@@ -23,7 +23,7 @@ class StandIn(BaseEstimator):
         )
 
     def _take(self, original: BaseEstimator, *attributes: str) -> None:
-        for attribute in ("n_features_in_", "feature_names_in_", "classes_", *attributes):
+        for attribute in ("n_features_in_", "feature_names_in_", *attributes):
             if hasattr(original, attribute):
                 setattr(self, attribute, getattr(original, attribute))
 

@@ -31,7 +31,7 @@ class StoredForest(StandIn):
     def of(cls, forest: Any) -> Self:
         trees = [estimator.tree_ for estimator in forest.estimators_]
         stored = cls()
-        stored._take(forest)
+        stored._take(forest, "classes_")
         sizes = [tree.node_count for tree in trees]
         stored.roots_ = np.cumsum(sizes) - sizes
 

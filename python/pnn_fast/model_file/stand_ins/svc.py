@@ -10,7 +10,7 @@ from sklearn.base import ClassifierMixin
 from sklearn.metrics import pairwise_kernels
 
 from pnn_fast.estimators.validation import finite_query_rows
-from pnn_fast.functions.checks import Floats
+from pnn_fast.functions.checks import Floats, densified
 from pnn_fast.model_file.errors import require
 from pnn_fast.model_file.stand_ins.base import StandIn, batches
 
@@ -28,7 +28,9 @@ class StoredSVC(ClassifierMixin, StandIn):
             'an SVC keeps the value of gamma="scale" private: set gamma to "auto" or a number',
         )
         stored = cls()
-        stored._take(svc, "support_vectors_", "n_support_", "dual_coef_", "intercept_")
+        stored._take(svc, "classes_", "n_support_", "intercept_")
+        stored.support_vectors_ = densified(svc.support_vectors_)
+        stored.dual_coef_ = densified(svc.dual_coef_)
         gamma = 1 / svc.n_features_in_ if isinstance(svc.gamma, str) else svc.gamma
         stored.kernel_, stored.break_ties_ = svc.kernel, svc.break_ties
         stored.gamma_, stored.degree_, stored.coef0_ = gamma, svc.degree, svc.coef0
