@@ -191,7 +191,21 @@ def main(names):
             publish(title, with_mean(rows))
 
 
+def many_classes() -> None:
+    seconds = {}
+    for n_classes in (3, 10, 30):
+        X, y = make_classification(2000, 20, n_informative=10, n_classes=n_classes, random_state=0)
+        (seconds[n_classes],) = race(partial(PNNSVMClassifier().fit, X, y))
+    rows = [
+        {"classes": k, "fit": duration(time), "times 3 classes": f"{time / seconds[3]:.1f}"}
+        for k, time in seconds.items()
+    ]
+    publish("hybrid-classes", rows)
+
+
 if __name__ == "__main__":
     if unknown := set(sys.argv[1:]) - {*TABLES, *SHAPES}:
         sys.exit(f"Unknown table {unknown.pop()!r}: choose from {[*TABLES, *SHAPES]}.")
     main(sys.argv[1:])
+    if not sys.argv[1:]:
+        many_classes()

@@ -111,6 +111,32 @@ def real_tables() -> dict[str, float]:
     return ratios
 
 
+def labels() -> None:
+    problems = {}
+    for n_patterns, n_columns in SHAPES:
+        queries, X, y = random_problem(
+            5000 if n_patterns > 1000 else 200_000, n_patterns, n_columns
+        )
+        problems[f"{n_patterns:,} x {n_columns}"] = PNNClassifier(n_columns**0.5).fit(X, y), queries
+    for name in TABLES:
+        X, y, queries, _ = tables.split(name)
+        problems[name] = PNNClassifier().fit(X, y), queries
+    rows = []
+    for name, (model, queries) in problems.items():
+        likeliest = model.classes_[model.predict_proba(queries).argmax(axis=1)]
+        assert (model.predict(queries) == likeliest).all()
+        runners = (partial(method, queries) for method in (model.predict, model.predict_proba))
+        winners, proba = race(*runners, seconds=1.5)
+        rows.append(
+            {
+                "patterns": name,
+                "rows a second": f"{len(queries) / winners:,.0f}",
+                "times `predict_proba`": f"{proba / winners:.2f}",
+            }
+        )
+    publish("scoring-labels", rows)
+
+
 def slowest_sigma(n_patterns: int, n_columns: int) -> float:
     queries, X, y = random_problem(60_000_000 // n_patterns, n_patterns, n_columns)
     sigmas = [n_columns**0.5, *10.0 ** np.r_[-100, -8, -6, -4:1:0.5, 8, 160]]
@@ -158,4 +184,5 @@ if __name__ == "__main__":
     ratios = shapes()
     if tables.DATA.is_dir():
         chart.draw(ratios, real_tables())
+        labels()
     details()

@@ -77,6 +77,8 @@ class CaseKFold(BaseCrossValidator):
     [0 1 2] [3]
     """
 
+    n_splits: int
+    time: ArrayLike | None
     __metadata_request__split: ClassVar = {"groups": True}
 
     def __init__(
@@ -133,9 +135,6 @@ def deal_folds(
     rows: Floats, classes: Codes, groups: Codes | None, n_folds: int, rng: np.random.RandomState
 ) -> Deal:
     return CaseKFold(max(n_folds, 2), random_state=rng).deal(rows, classes, groups)
-
-
-Folds = Deal
 
 
 def in_one_group(classes: Codes, groups: Codes, weights: Floats) -> NDArray[np.bool_]:
@@ -233,7 +232,7 @@ def _by_period(times: Codes, groups: Codes, n_folds: int) -> Codes:
     np.minimum.at(beginnings, groups, times)
     ascending = np.sort(beginnings[groups])
     # The rows that come first must stay for training, even if they are over half.
-    second = min(np.searchsorted(ascending, 0, "right"), len(ascending) - 1)
+    second = min(int(np.searchsorted(ascending, 0, "right")), len(ascending) - 1)
     cuts = (n_folds + np.arange(n_folds)) * len(ascending) // (2 * n_folds)
     edges = np.unique(ascending[np.maximum(cuts, second)])
     periods = np.searchsorted(edges, beginnings, "right")

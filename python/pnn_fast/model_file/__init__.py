@@ -25,12 +25,13 @@ def save_model(model: BaseEstimator, path: File) -> None:
     """Write a fitted model to a file that holds no code and no pickle.
 
     The file appears whole or not at all, and only once a copy rebuilt from its contents has
-    answered as `model` does. PNN and kernel-SVM models contain their training values.
+    answered as `model` does. Most models contain their training rows.
 
     Parameters
     ----------
     model : fitted estimator
-        Any of this package's, any scheme, or a `Pipeline` of their steps.
+        Any of this package's, any scheme, or a `Pipeline` of their steps. It may also hold a
+        `ColumnTransformer`, a `SimpleImputer`, and one-hot, ordinal and target encoders.
     path : path or binary file
 
     Raises

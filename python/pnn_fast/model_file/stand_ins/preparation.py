@@ -17,6 +17,9 @@ from sklearn.utils.validation import validate_data
 from pnn_fast.functions.checks import Codes, densified, without_na
 from pnn_fast.model_file.stand_ins.base import StandIn
 
+_NAN = np.array(object())
+"""Stands for NaN as a key, since NaN itself equals nothing."""
+
 
 class StoredTransformer(TransformerMixin, StandIn):
     @classmethod
@@ -106,8 +109,9 @@ class StoredOneHotEncoder(StoredEncoder):
         stored.sparse_, stored.dtype_ = encoder.sparse_output, np.dtype(encoder.dtype).name
         stored.tables_, stored.n_outputs_ = [], 0
         for column, (ranks, rare) in enumerate(_ranks(encoder)):
-            joins_rare = rare is not None and encoder.handle_unknown != "ignore"
-            table = np.append(ranks, rare if joins_rare else -1)
+            table = np.append(
+                ranks, -1 if rare is None or encoder.handle_unknown == "ignore" else rare
+            )
             if encoder.drop_idx_ is not None and (dropped := encoder.drop_idx_[column]) is not None:
                 table = np.where(table == ranks[dropped], -1, table - (table > ranks[dropped]))
             stored.tables_.append(np.where(table < 0, -1, table + stored.n_outputs_))
@@ -117,7 +121,7 @@ class StoredOneHotEncoder(StoredEncoder):
     def transform(self, X: Any) -> Any:
         outputs = np.column_stack(list(self._rows_of_tables(X)))
         row, column = np.nonzero(outputs >= 0)
-        ones = np.ones(len(row), self.dtype_), np.int32([row, outputs[row, column]])
+        ones = np.ones(len(row), self.dtype_), np.array([row, outputs[row, column]], np.int32)
         matrix = sparse.csr_matrix(ones, shape=(len(outputs), self.n_outputs_))
         return matrix if self.sparse_ else matrix.toarray()
 
@@ -173,9 +177,8 @@ def _positions(cells: NDArray[Any], categories: NDArray[Any]) -> Codes:
     """Each cell's position among the categories, or their number if it is none of them."""
     if cells.dtype.kind == categories.dtype.kind and cells.dtype.kind in "Mm":
         cells = cells.astype(categories.dtype)
-    # NaN equals nothing, so it could not be a key.
     cells, categories = (
-        np.where(gaps, ..., array.astype(object)) if (gaps := _is_nan(array)).any() else array
+        np.where(gaps, _NAN, array.astype(object)) if (gaps := _is_nan(array)).any() else array
         for array in (cells, categories)
     )
     known = {category: position for position, category in enumerate(categories.tolist())}
