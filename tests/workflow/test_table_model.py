@@ -213,6 +213,13 @@ def test_the_most_similar_case_to_a_training_row_is_itself(scheme):
         assert similar.iloc[0].tolist() == pytest.approx([*X.iloc[row], y[row]], nan_ok=True)
 
 
+@pytest.mark.parametrize("n_rows", [2, 20])
+def test_the_checks_take_a_small_table_of_one_column(n_rows):
+    X = pd.DataFrame({"x": np.arange(n_rows) + 1.0})
+    model = TableModel("pnn").fit(X, np.arange(n_rows) % 2)
+    assert model.assess(X + 1000).frame["unusual"].min() == 1
+
+
 def test_prototypes_are_not_shown_as_cases():
     X, y = cases(100)
     assert TableModel("pnn", params={"max_patterns": 20}).fit(X, y).similar(X) is None

@@ -180,8 +180,8 @@ def _factorized(cells: Cells) -> tuple[list[Any], Codes]:
     elif is_text(cells) or is_categorical(cells):
         text = cells.cast(nw.String).fill_null("")
         names = text.unique().to_list()
-        places = text.replace_strict(names, range(len(names)), return_dtype=nw.Int64)
-        return names, places.to_numpy()
+        numbered = text.replace_strict(names, range(len(names)), return_dtype=nw.Int64)
+        return names, numbered.to_numpy()
     elif cells.dtype.is_integer() and not cells.null_count():
         return _factorized(cells.to_numpy())
     return _factorized(np.fromiter(cells.to_list(), object, len(cells)))

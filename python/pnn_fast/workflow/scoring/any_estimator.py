@@ -89,10 +89,10 @@ def _refusals(model: Any, rows: CodedRows) -> Faults:
     """The rows with a huge value, or with a gap in a column where the model takes none."""
     gaps, huge = np.isnan(rows.values), abs(rows.values) > _HUGE
     for column in np.flatnonzero(gaps.any(axis=0)):
-        row = rows.values[[gaps[:, column].argmax()]]
-        row = np.where(abs(row) <= _HUGE, row, 0)
-        row[0, column] = np.nan
-        gaps[:, column] &= not _takes_gap(model, CodedRows(row, rows.specs))
+        first = rows.values[[gaps[:, column].argmax()]]
+        trial = np.where(abs(first) <= _HUGE, first, 0)  # Its other gaps must not be blamed.
+        trial[0, column] = np.nan
+        gaps[:, column] &= not _takes_gap(model, CodedRows(trial, rows.specs))
     faults: Faults = {}
     for marks, reason in (
         (huge, "the value is too large for the model"),

@@ -11,6 +11,7 @@ import pandas as pd
 
 from pnn_fast.columns import Cells, ColumnSpec, Notation, code_table, column_names
 from pnn_fast.columns.cells import cells_of, columns_of, is_frame, texts_of
+from pnn_fast.columns.notation import Form
 from pnn_fast.columns.spelling import TEXT_GAPS, gap_words, spelled, tidy
 from pnn_fast.functions.checks import Floats
 from pnn_fast.wording import quoted
@@ -51,9 +52,9 @@ class Inputs:
     def coded(self, X: Any) -> CodedBatch:
         """A batch of a file, a frame whose columns are matched by name, or an array."""
         if isinstance(X, Batch):
-            codes = np.empty((len(X), len(self.specs)), order="F")
-            for column, spec in zip(codes.T, self.specs, strict=True):
-                column[:] = X.codes(spec)
+            codes: Floats = np.empty((len(X), len(self.specs)), order="F")
+            for column, spec in enumerate(self.specs):
+                codes[:, column] = X.codes(spec)
             faults: Faults = {index: (None, reason) for index, reason in X.faults.items()}
             found = CodedBatch(
                 codes, faults, lambda j: cells_of(X.cells[self.specs[j].name]), X.where
@@ -111,7 +112,7 @@ def schema_of(specs: Sequence[ColumnSpec], target: str = "", *more_targets: str)
     """The schema of a model that was fitted on a frame, not from a file."""
     names = tuple(spec.name for spec in specs)
     numeric = tuple(spec.name for spec in specs if spec.is_number)
-    forms = {spec.name: spec.form for spec in specs if spec.form != "plain"}
+    forms: dict[str, Form] = {spec.name: spec.form for spec in specs if spec.form != "plain"}
     return Schema(
         names, names, numeric, target, header=True, forms=forms, more_targets=more_targets
     )

@@ -82,8 +82,8 @@ class Monitor:
             centres, weights = mixture(train)
             return _distances(rows[test], _packed(centres, weights, widths), centres[0], widths)
 
-        few_groups = groups is None or len(np.unique(groups[sample])) < _FOLDS
-        deal = CaseKFold(_FOLDS).deal(rows, None, None if few_groups else np.take(groups, sample))
+        units = None if groups is None or len(set(groups[sample])) < _FOLDS else groups[sample]
+        deal = CaseKFold(_FOLDS).deal(rows, None, units)
         found = held_out(distances, list(deal.splits())).answers
         percentiles = np.percentile(found if len(found) else 0.0, range(1, 101), method="higher")
         return cls(profile, expansion, *mixture(slice(None)), widths, percentiles)

@@ -126,7 +126,7 @@ class Scorer:
         if self.classes is not None and proba is not None:
             columns |= {f"p_{label}": p for label, p in zip(self.classes, proba.T, strict=True)}
             if self.thresholds:
-                decided = self.thresholds.decide(proba, predicted)
+                decided = self.thresholds.decide(proba, np.asarray(predicted, np.intp))
                 untested = self.monitor.profile.untested(gaps) if self.monitor else False
                 decided[(decided == PASS) & (is_unusual | untested)] = REVIEW
                 columns["decision"], decisions = _named(decided, DECISIONS)

@@ -17,7 +17,6 @@ from sklearn.utils.validation import check_is_fitted
 from pnn_fast.columns import CodedRows, column_names
 from pnn_fast.columns.cells import columns_of, is_frame
 from pnn_fast.columns.inference import declared_spec
-from pnn_fast.columns.notation import Form
 from pnn_fast.estimators.calibration import fit_temperature, tempered_proba
 from pnn_fast.estimators.folds import CaseKFold
 from pnn_fast.estimators.frame_encoder import FrameEncoder
@@ -415,7 +414,7 @@ def _training_codes(X: Any, schema: Schema | None) -> CodedRows:
         schema = schema_of(specs)
     else:
         columns = zip(schema.features, columns_of(features_of(X, schema)), strict=True)
-        forms: dict[str, Form] = dict.fromkeys(schema.numeric, "plain") | schema.forms
+        forms = {name: schema.forms.get(name, "plain") for name in schema.numeric}
         specs = tuple(declared_spec(name, cells, forms.get(name)) for name, cells in columns)
     batch = Inputs(schema, specs).coded(X)
     batch.refuse_faults()
