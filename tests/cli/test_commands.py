@@ -78,6 +78,14 @@ def test_inspect_describes_a_model_whatever_its_name(run):
     assert [column["name"] for column in columns] == ["width", "noise"]
 
 
+def test_a_folder_of_parquet_files_trains_and_says_how_it_scored(run):
+    parts().assign(site=["north", "south", "west"] * 30).to_parquet("past", partition_cols="site")
+    trained = json.loads(run("train past --scheme logit --json -o model.pnn --report r.html"))
+    assert "SHA-256 of past" in Path("r.html").read_text("utf-8")
+    assert trained["verdict"] in run("inspect model.pnn")
+    assert "Wrote 90 rows" in run("predict model.pnn past -o out.csv --keep site")
+
+
 def test_compare_gives_every_figure_of_every_scheme(run):
     found = json.loads(run("compare cases.csv --json --folds 2"))
     schemes = {scheme["name"]: scheme for scheme in found["schemes"]}

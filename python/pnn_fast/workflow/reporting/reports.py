@@ -24,6 +24,7 @@ from pnn_fast.workflow.evaluation.sweeping import Sweep, sweep
 from pnn_fast.workflow.evaluation.trials import YARDSTICK
 from pnn_fast.workflow.progress import Progress, silent, within
 from pnn_fast.workflow.reading import Source, Table, Upload
+from pnn_fast.workflow.reading.formats.folders import members_of
 from pnn_fast.workflow.reporting import (
     cautions,
     findings,
@@ -154,5 +155,8 @@ def _image(figure: Figure) -> str:
 def _digest(file: Source) -> tuple[str, str]:
     if isinstance(file, Upload):
         return file.name, hashlib.sha256(file.data).hexdigest()
-    with open(file, "rb") as stream:
-        return Path(file).name, hashlib.file_digest(stream, "sha256").hexdigest()
+    digest = hashlib.sha256()
+    for path in members_of(file) if Path(file).is_dir() else [file]:
+        with open(path, "rb") as stream:
+            hashlib.file_digest(stream, lambda: digest)
+    return Path(file).name, digest.hexdigest()
