@@ -8,6 +8,7 @@ from pnn_fast.workflow.errors import UserError
 from pnn_fast.workflow.evaluation.decisions import Thresholds
 from pnn_fast.workflow.reading import Upload, read_table
 from pnn_fast.workflow.scoring.table_model import TableModel
+from tests.model_file.tampering import parts, saved
 
 
 def cases(n, seed=0):
@@ -220,9 +221,12 @@ def test_the_checks_take_a_small_table_of_one_column(n_rows):
     assert model.assess(X + 1000).frame["unusual"].min() == 1
 
 
-def test_prototypes_are_not_shown_as_cases():
-    X, y = cases(100)
-    assert TableModel("pnn", params={"max_patterns": 20}).fit(X, y).similar(X) is None
+def test_a_model_of_prototypes_holds_and_shows_no_cases():
+    X, y = cases(400)
+    model = TableModel("pnn", params={"max_patterns": 20}).fit(X, y)
+    assert model.similar(X) is None
+    stored = [array.ravel() for array in parts(saved(model))[1].values() if array.dtype.kind == "f"]
+    assert np.isin(X["mass"], np.concatenate(stored)).sum() <= 6  # the quantiles of its profile
 
 
 def test_cut_offs_change_the_prediction_but_not_the_probabilities():

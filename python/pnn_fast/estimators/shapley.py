@@ -146,8 +146,20 @@ def background_of(rows: Floats) -> Floats:
     blends = ranks[neighbours].mean(axis=1)
     places = blends.argsort(axis=0, kind="stable").argsort(axis=0)
     quantiles = ((places + 0.5) * len(rows) / size).astype(np.intp)
-    columns = [np.sort(column)[own] for column, own in zip(rows.T, quantiles.T, strict=True)]
+    columns = list(map(_blurred, np.sort(rows.T), quantiles.T))
     return np.column_stack(columns).astype(float)
+
+
+def _blurred(ordered: Floats, places: Codes) -> Floats:
+    """The values at `places` in a sorted column. One that no other row has is not given away."""
+    values, present = ordered[places], ordered[~np.isnan(ordered)]
+    if len(present) < 2:
+        return values
+    below, above = (present[(places + step).clip(0, len(present) - 1)] for step in (-1, 1))
+    is_alone = present.searchsorted(values, "right") - present.searchsorted(values) == 1
+    between = below / 2 + above / 2
+    # A count stays a count, and a category's code a code.
+    return np.where(is_alone, between if (present % 1).any() else between.round(), values)
 
 
 def _herded(distances: Floats, size: int) -> list[int]:
