@@ -201,12 +201,25 @@ def test_schemes_lists_them_all(run):
         ("synchronous_machine.csv", "", 557),
         ("Concrete_Data.xlsx", "", 1030),
         ("Indian Liver Patient Dataset (ILPD).csv", "", 583),
+        ("hcvdat0.csv", "--scheme logit", 615),
+        ("low_alloy_steels.csv", "--scheme ridge", 915),
+        ("MPEA_dataset.csv", "--scheme ridge --target 12", 1545),
+        ("ai4i2020.csv", "--scheme logit --target Machine_failure", 10_000),
+        ("AirQualityUCI.csv", "--scheme ridge --target 'CO(GT)'", 9357),
     ],
 )
 def test_a_file_as_published_trains_and_predicts(run, name, options, rows):
     run(f"train {options} --folds 2 -o model.pnn", DATA / "wild" / name)
     run("predict -o out.parquet model.pnn", DATA / "wild" / name)
     assert pd.read_parquet("out.parquet").prediction.count() == rows
+
+
+@pytest.mark.real_data
+def test_the_options_that_the_first_error_advises_are_enough(run):
+    welds, train = DATA / "wild" / "welddb.data", "train --target 31 --scheme ridge -o model.pnn"
+    advised = run(train, welds, fails=True).rpartition("pass:")[2]
+    assert json.loads(run(f"{train} --json {advised}", welds))["rows"] == 780
+    assert "Wrote 1,652 rows" in run("predict model.pnn -o out.csv", welds)
 
 
 @pytest.mark.parametrize(

@@ -134,10 +134,12 @@ def _packed(centres: Floats, weights: Floats, widths: Floats) -> PatternSet:
 
 def _distances(rows: Floats, mixture: PatternSet, inside: Floats, widths: Floats) -> Floats:
     """Minus the log density, per column that has a value, so that gaps make no row look usual."""
-    near = np.clip(rows, inside - _FARTHEST * widths, inside + _FARTHEST * widths)
+    low, high, near = inside - _FARTHEST * widths, inside + _FARTHEST * widths, rows
+    if (rows < low).any() or (rows > high).any():  # Looking is far quicker than clipping.
+        near = np.clip(rows, low, high)
     log_density = mixture.log_total(near, thread_count(None))[:, 0]
     gaps = np.isnan(rows)
-    present = rows.shape[1] - gaps.sum(axis=1) if gaps.any() else rows.shape[1]
+    present = rows.shape[1] - gaps.sum(axis=1, dtype=np.int32) if gaps.any() else rows.shape[1]
     return -log_density / np.maximum(present, 1)
 
 

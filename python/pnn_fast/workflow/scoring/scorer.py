@@ -265,11 +265,11 @@ def _missing(gaps: NDArray[np.bool_], names: Sequence[str]) -> pa.Array:
     """The names of each row's gaps, or null where it has none."""
     if not gaps.any():
         return pa.nulls(len(gaps), pa.string())
-    counts = gaps.sum(axis=1)
-    offsets = np.concatenate([[0], counts.cumsum()])
-    gap_names = pa.array(names).take(gaps.nonzero()[1])
-    lists = pa.ListArray.from_arrays(offsets, gap_names, mask=pa.array(counts == 0))
-    return pc.binary_join(lists, ", ")
+    has_gaps = np.logical_or.reduce(gaps, axis=1)
+    rows, columns = gaps[has_gaps].nonzero()
+    offsets = np.append(0, np.bincount(rows).cumsum())
+    joined = pc.binary_join(pa.ListArray.from_arrays(offsets, pa.array(names).take(columns)), ", ")
+    return joined.take(pa.array(has_gaps.cumsum() - 1, mask=~has_gaps))
 
 
 def _with_errors(good: pa.Table, faults: Faults) -> pa.Table:

@@ -25,6 +25,7 @@ from pnn_fast.workflow.reading.options import ReadOptions, Schema, Source, Uploa
 from pnn_fast.workflow.reading.text import is_plain, is_text, to_text
 
 _PIECE_ROWS = 50_000  # Small row groups are joined up to this.
+_LONG = 1000  # bytes to a cell
 _FEW_ROWS = 64  # are read at once where nothing bounds the length of their text
 
 
@@ -46,8 +47,9 @@ class _File:
     types: dict[str, pa.DataType]  # of every column, in order
     implied: dict[str, range | str | None]  # columns that only its folder or its metadata hold
     group_rows: list[int]
-    coded: set[str]  # the text that every row group stores with a dictionary
+    coded: set[str]  # the text that some row group stores with a dictionary
     prefixed: set[str]  # the text that some row group stores as changes to the cell before
+    short: list[str]  # the text that is safe to sample before the file has been measured
 
     @classmethod
     def of(cls, source: Source) -> "_File":
@@ -59,12 +61,9 @@ class _File:
         if not stored.names or len(set(stored.names)) < len(stored):
             raise UserError(f"{name_of(source)} needs columns, each with its own name.")
         implied: dict[str, range | str | None] = {}
-        for level in filter(lambda level: isinstance(level, dict) and level["name"], index):
-            if (
-                len(rows := range(level["start"], level["stop"], level["step"]))
-                == metadata.num_rows
-            ):
-                implied[str(level["name"])] = rows
+        for level in (each for each in index if isinstance(each, dict) and each["name"]):
+            labels = range(level["start"], level["stop"], level["step"])
+            implied |= {str(level["name"]): labels} if len(labels) == metadata.num_rows else {}
         implied |= source.partition if isinstance(source, Member) else {}
         implied = {name: cells for name, cells in implied.items() if name not in stored.names}
         types = {name: _implied_cells(cells, 0, 0).type for name, cells in implied.items()}
@@ -73,21 +72,22 @@ class _File:
             types[field.name] = field.type
         groups = [metadata.row_group(number) for number in range(metadata.num_row_groups)]
         chunks = [group.column(position) for group in groups for position in texts]
-        plain = {chunk.path_in_schema for chunk in chunks if not chunk.has_dictionary_page}
         prefixed = {c.path_in_schema for c in chunks if "DELTA" in " ".join(c.encodings)}
-        coded = {chunk.path_in_schema for chunk in chunks} - plain - prefixed
-        return cls(source, types, implied, [group.num_rows for group in groups], coded, prefixed)
+        coded = {c.path_in_schema for c in chunks if c.has_dictionary_page} - prefixed
+        sizes = ((c.path_in_schema, c.total_uncompressed_size / (c.num_values + 1)) for c in chunks)
+        long = {path for path, size in sizes if size > _LONG}
+        short = [field.name for field in stored if is_text(field.type) and field.name not in long]
+        rows = [group.num_rows for group in groups]
+        return cls(source, types, implied, rows, coded, prefixed, short)
 
     def first_texts(self) -> dict[str, list[str]]:
-        """The first cells of each column of text, cut to the length of any number."""
-        names = [n for n, kind in self.types.items() if is_text(kind) and n not in self.implied]
+        """The first cells of each column of text that may hold numbers."""
+        if not self.short:
+            return {}
         with _open(self.source, self.coded) as parquet:
-            first = parquet.metadata.row_group(0) if self.group_rows else None
-            if not (names and first) or first.total_byte_size > limits.BYTES.most:
-                return {}
             rows = _FEW_ROWS if self.prefixed else SAMPLE_ROWS
-            head = next(parquet.iter_batches(rows, columns=names, use_threads=False), None)
-            return {name: _shortened(head[name]) for name in names} if head else {}
+            head = next(parquet.iter_batches(rows, columns=self.short, use_threads=False), None)
+            return {name: _shortened(head[name]) for name in self.short} if head else {}
 
 
 def open_parquet(source: Source, options: ReadOptions, schema: Schema | None) -> TableFile:

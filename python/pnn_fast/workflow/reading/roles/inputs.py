@@ -82,15 +82,18 @@ def refusal(
 
 
 def _slips(batch: Batch, options: ReadOptions, schema: Schema | None) -> list[Unreadable]:
-    slips, targets = [], find_targets(batch, options, schema, [])
+    slips, targets, cases = [], find_targets(batch, options, schema, []), batch
     try:
-        batch = batch.take(np.flatnonzero(read_labels(targets.values(), options, schema).present))
+        cases = batch.take(np.flatnonzero(read_labels(targets.values(), options, schema).present))
     except Unreadable as slip:
         slips.append(slip)
-    roles = assign_roles(batch, targets, options, schema)
+    roles = assign_roles(cases, targets, options, schema)
     for name in roles.features:
         try:
             read_input(name, roles, options, schema, [])
+            if name in roles.numeric and not schema:  # Rows with no label are the next to predict.
+                column = roles.columns[name]
+                FileColumn(batch, name, column.position).checked_numbers(column.form)
         except Unreadable as slip:
             slips.append(slip)
     return slips
