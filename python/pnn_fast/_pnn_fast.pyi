@@ -1,10 +1,26 @@
 """The Rust core. Matrices are aligned float32 or float64 arrays, of any strides."""
 
-from typing import Self, final
+from collections.abc import Sequence
+from typing import Any, Self, final
+
+import numpy as np
+from numpy.typing import NDArray
 
 from pnn_fast.functions.checks import Codes, Floats
 
-__all__ = ["PatternSet", "Polynomial", "__version__", "expand", "simd_levels", "total_memory"]
+__all__ = [
+    "CurveSet",
+    "ExpertSet",
+    "LearnedKernel",
+    "PatternSet",
+    "Polynomial",
+    "__version__",
+    "expand",
+    "grow_tree",
+    "loss_gradients",
+    "simd_levels",
+    "total_memory",
+]
 __version__: str
 
 def simd_levels() -> list[str]:
@@ -111,6 +127,87 @@ class PatternSet:
         z is (queries - centre) / scale, drawn in by `tails`, the fields of a `Tails`. A gap stays
         a gap for the kernel, and is `fill` (in z's units) for the polynomial. Floats are float64.
         """
+
+@final
+class CurveSet:
+    """The core's form of `Curves`, which documents the arguments. Never pickled."""
+
+    def __new__(
+        cls, sources: Codes, sizes: Codes, knots: Floats, heights: Floats, gaps: Floats
+    ) -> Self: ...
+    def apply(self, coded: Floats, threads: int) -> Floats:
+        """(m, d) positions, in float64."""
+
+@final
+class LearnedKernel:
+    """The core's form of a `Geometry`, which documents the arguments. Never pickled.
+
+    Positions are float64. `training` is a `Training`, and `single` asks for float32 algebra.
+    """
+
+    def __new__(
+        cls,
+        warps: Floats,
+        shapes: Sequence[str],
+        heights: Floats,
+        scales: Floats,
+        rotation: Floats | None,
+    ) -> Self: ...
+    def warped(self, positions: Floats) -> Floats:
+        """(m, d): each position's warped value. NaN stays NaN."""
+
+    def expert_patterns(
+        self,
+        positions: Floats,
+        cells: Sequence[Codes],
+        neighbours: Sequence[Codes],
+        size: int,
+        threads: int,
+    ) -> NDArray[np.uint32]:
+        """(n_cells, size): the rows of each cell's `neighbours` most like its own, then its own."""
+
+    def solve(
+        self,
+        ridge: float,
+        training: object,
+        patterns: NDArray[np.uint32],
+        n_own: Sequence[int],
+        single: bool,
+        threads: int,
+    ) -> tuple[Floats, Floats, Floats]:
+        """The votes of each row of `patterns`, one expert after another.
+
+        Then, for the last `n_own` rows of each, with their groups left out: their errors, and
+        their greatest kernel value among the patterns that remain.
+        """
+
+def loss_gradients(
+    steps: Sequence[tuple[LearnedKernel, float, float, Codes]],
+    training: object,
+    loss: str,
+    single: bool,
+    threads: int,
+) -> list[tuple[Any, ...]]:
+    """For each kernel, ridge, sharpness and batch of rows: the fields of `Slopes`."""
+
+def grow_tree(space: Floats, depth: int, threads: int) -> tuple[Floats, Floats, list[Codes]]:
+    """Halve the rows along their main axes, `depth` times: the axes, the cuts and the leaves."""
+
+@final
+class ExpertSet:
+    """The core's form of `Experts`, summed in the precision of `votes`. Never pickled."""
+
+    def __new__(
+        cls,
+        kernel: LearnedKernel,
+        positions: Floats,
+        axes: Floats,
+        cuts: Floats,
+        patterns: NDArray[np.uint32],
+        votes: Floats,
+    ) -> Self: ...
+    def score(self, positions: Floats, threads: int) -> Floats:
+        """(m, K + 1): the scores, then the greatest kernel value among the expert's patterns."""
 
 @final
 class Polynomial:

@@ -96,11 +96,11 @@ pub fn to_python(error: Error) -> PyErr {
 }
 
 /// Runs `work` without the GIL, abandoning it if a signal handler raises.
-pub fn interruptibly(
+pub fn interruptibly<R: Send>(
     py: Python,
     count: usize,
-    work: impl FnOnce(&Threads) -> pnn_core::Result<()> + Send,
-) -> PyResult<()> {
+    work: impl FnOnce(&Threads) -> pnn_core::Result<R> + Send,
+) -> PyResult<R> {
     py.detach(|| {
         let raised = Cell::new(None);
         let interrupted = || {

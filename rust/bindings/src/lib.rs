@@ -3,6 +3,7 @@
 
 mod calls;
 mod ito;
+mod learned;
 mod patterns;
 
 #[pyo3::pymodule]
@@ -11,6 +12,9 @@ mod _pnn_fast {
 
     #[pymodule_export]
     use crate::{ito::Polynomial, ito::expand, patterns::PatternSet};
+
+    #[pymodule_export]
+    use crate::learned::{CurveSet, ExpertSet, LearnedKernel, grow_tree, loss_gradients};
 
     #[pymodule_export]
     #[expect(non_upper_case_globals, reason = "Python's name for it")]

@@ -1,4 +1,5 @@
-//! The numerical core of pnn_fast: kernel sums ([`PatternSet`]) and the Ito polynomial ([`ito`]).
+//! The numerical core of pnn_fast: kernel sums ([`PatternSet`]), the Ito polynomial ([`ito`])
+//! and the default models' kernel ([`learned`]).
 //!
 //! Start with the overview in `engine/mod.rs`.
 
@@ -6,6 +7,7 @@ mod engine;
 mod error;
 mod hybrid;
 pub mod ito;
+pub mod learned;
 mod memory;
 mod reductions;
 mod rows;

@@ -22,6 +22,8 @@ pub trait Real: SimdFloatElement + Into<f64> + Send + Sync + 'static {
     const LEAST_POWER: f64;
     /// Minimax coefficients of `2^x` on `[-1/2, 1/2]`, highest order first. Exact at zero.
     const EXP2: &'static [f64];
+    /// The same for sums of signed terms, whose cancellation magnifies an error.
+    const FINE_EXP2: &'static [f64] = Self::EXP2;
 
     fn of(value: f64) -> Self;
 }
@@ -36,6 +38,9 @@ impl Real for f32 {
     const LEAST_POWER: f64 = -64.0;
     /// Relative error 2.9e-6.
     const EXP2: &'static [f64] = &[0.009_582_853, 0.055_906_425, 0.240_240_99, 0.693_124_19, 1.0];
+    /// Relative error 9.2e-8.
+    const FINE_EXP2: &'static [f64] =
+        &[0.001_326_472_7, 0.009_671_513, 0.055_507_336, 0.240_222_42, 0.693_147, 1.0];
 
     #[inline(always)]
     fn of(value: f64) -> Self {
@@ -136,11 +141,28 @@ impl<T: Real, S: Simd> Exp2<T, S> {
     /// The result as two factors, for the caller to fuse their product with a sum.
     #[inline(always)]
     pub fn factors(self, simd: S, exponent: Vector<T, S>) -> (Vector<T, S>, Vector<T, S>) {
+        self.factors_by(simd, exponent, T::EXP2)
+    }
+
+    /// The result, to the last digit or so of `f32`.
+    #[inline(always)]
+    pub fn fine(self, simd: S, exponent: Vector<T, S>) -> Vector<T, S> {
+        let (series, power) = self.factors_by(simd, exponent, T::FINE_EXP2);
+        series * power
+    }
+
+    #[inline(always)]
+    fn factors_by(
+        self,
+        simd: S,
+        exponent: Vector<T, S>,
+        coefficients: &[f64],
+    ) -> (Vector<T, S>, Vector<T, S>) {
         let exponent = exponent.min(self.farthest);
         let rounded = self.rounder - exponent;
         let fraction = (self.rounder - rounded) - exponent;
-        let mut series = splat(simd, T::of(T::EXP2[0]));
-        for &coefficient in &T::EXP2[1..] {
+        let mut series = splat(simd, T::of(coefficients[0]));
+        for &coefficient in &coefficients[1..] {
             series = series.mul_add(fraction, T::of(coefficient));
         }
         (series, SimdFloat::from_bits(rounded.to_bits() << T::MANTISSA_BITS))
