@@ -7,6 +7,7 @@ from importlib import import_module
 _HOMES = {
     "__version__": "_pnn_fast",
     "AutoClassifier": "estimators.auto.classifier",
+    "AutoRegressor": "estimators.auto.regressor",
     "BackpropClassifier": "estimators.papers.backprop",
     "CaseKFold": "estimators.folds",
     "GRNNRegressor": "estimators.kernel.grnn",

@@ -1,4 +1,5 @@
 from pnn_fast.estimators.auto.classifier import AutoClassifier as AutoClassifier
+from pnn_fast.estimators.auto.regressor import AutoRegressor as AutoRegressor
 from pnn_fast.estimators.folds import CaseKFold as CaseKFold
 from pnn_fast.estimators.hybrid import PNNSVMClassifier as PNNSVMClassifier
 from pnn_fast.estimators.ito_features import ItoFeatures as ItoFeatures

@@ -64,8 +64,6 @@ def test_changing_the_recipes_constants_changes_no_stored_answer(fitted, tmp_pat
     found, changed = pickle.loads(subprocess.check_output(command, cwd=Path(__file__).parents[2]))
     assert any(statement.startswith("_LIMIT =") for statement in changed)
     for name, expected in all_answers(tmp_path).items():
-        if "auto" in name or "estimator" in name:  # TODO: its constants are not stored yet.
-            continue
         assert not isinstance(found[name], Exception), found[name]
         assert_allclose(found[name], expected, rtol=1e-9, atol=1e-9, err_msg=name)
 

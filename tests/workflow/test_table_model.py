@@ -201,7 +201,7 @@ def test_a_wild_training_value_does_not_stop_the_checks():
     assert scores["unusual"].idxmax() == 7
 
 
-@pytest.mark.parametrize("scheme", ["pnn", "grnn", "pnn-logit", "extended-pnn-ito-svm"])
+@pytest.mark.parametrize("scheme", ["auto", "pnn", "grnn", "pnn-logit", "extended-pnn-ito-svm"])
 def test_the_most_similar_case_to_a_training_row_is_itself(scheme):
     X, y = cases(100)
     X.loc[::4, "alloy"] = X.loc[::5, "mass"] = np.nan

@@ -64,7 +64,7 @@ def _train(command: ArgumentParser) -> None:
     command.usage = "%(prog)s FILE -o MODEL.pnn [options]"
     command.add_argument("-o", "--output", required=True, metavar="MODEL.pnn", help="where to save")
     command.add_argument("--scheme", dest="schemes", type=_names, metavar="NAME",
-        help='a name from "pnn-fast schemes" (default: auto, or grnn for a numeric target)')
+        help='a name from "pnn-fast schemes" (default: auto, or auto-regression for numbers)')
 
 
 def _sweep(command: ArgumentParser) -> None:

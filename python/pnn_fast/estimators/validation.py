@@ -79,16 +79,21 @@ def training_data(
 
 
 def training_targets(
-    estimator: BaseEstimator, y: ArrayLike, n_rows: int, *, labels: bool | None = None
+    estimator: BaseEstimator,
+    y: ArrayLike,
+    n_rows: int,
+    *,
+    labels: bool | None = None,
+    gaps: bool = False,
 ) -> NDArray[Any]:
-    """The y of `training_data`."""
+    """The y of `training_data`. With `gaps`, a row may lack some of several targets."""
     if y is None:
         raise ValueError(
             f"{type(estimator).__name__} requires y to be passed, but the target y is None."
         )
     labels = is_classifier(estimator) if labels is None else labels
     try:
-        targets = _labels(y) if labels else _numbers(y)
+        targets = _labels(y) if labels else _numbers(y, gaps)
         if len(targets) != n_rows:
             raise ValueError(f"X has {n_rows:,} rows and y has {len(targets):,}.")
     except (TypeError, ValueError) as error:
@@ -183,9 +188,13 @@ def _labels(y: Any) -> NDArray[Any]:
     return labels
 
 
-def _numbers(y: ArrayLike) -> Floats:
-    _refuse_gaps(numbers := as_floats(densified(y), "y"))
-    return check_array(numbers, dtype=float, ensure_2d=False, input_name="y")
+def _numbers(y: ArrayLike, gaps: bool) -> Floats:
+    numbers = as_floats(densified(y), "y")
+    if not (gaps and numbers.ndim == 2 and numbers.shape[1] > 1):
+        _refuse_gaps(numbers)
+    return check_array(
+        numbers, dtype=float, ensure_2d=False, ensure_all_finite="allow-nan", input_name="y"
+    )
 
 
 def _refuse_gaps(y: NDArray[Any]) -> None:

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from pnn_fast.columns.notation import Form
 from pnn_fast.columns.spec import ColumnSpec, Kind
-from pnn_fast.estimators.auto.classifier import AutoClassifier
+from pnn_fast.estimators.auto.base import AutoModel
 from pnn_fast.estimators.frame_encoder import FrameEncoder
 from pnn_fast.estimators.ito_features import ItoFeatures
 from pnn_fast.estimators.ito_svc import MAX_DEGREE, ItoSVC
@@ -54,8 +54,13 @@ def check_state(step: Any) -> None:
             degree = int(np.max(step.degree))
             n_terms = count_terms(step.n_features_in_, degree, step.interaction_only)
             expect(n_terms <= MAX_TERMS, "degree")
-        case AutoClassifier():
-            expect(len(step.blend_.axes) <= step.patterns_.shape[1], "blend_")
+        case AutoModel():
+            n_cases = len(step.cases_)
+            expect(step.cases_.shape == (n_cases, step.n_features_in_), "cases_")
+            expect(step.case_positions_.shape == (n_cases,), "case_positions_")
+            expect(len(step.case_targets_) == n_cases, "case_targets_")
+            for network in step.networks_:
+                expect(network.rows is None or _indexes(network.rows, n_cases), "networks_")
         case FrameEncoder():
             expect(len(step.specs_) == step.n_features_in_, "specs_")
         case ColumnSpec():

@@ -8,7 +8,9 @@ from typing import Any
 
 import numpy as np
 
+from pnn_fast.functions.memory import check_fits
 from pnn_fast.model_file.codec import Record, each_record
+from pnn_fast.model_file.errors import require
 
 Migration = Callable[[Record], Any]
 
@@ -138,8 +140,83 @@ def _split_encoder(old: Record) -> Record:
 
 @migrates("auto")
 def _auto(old: Record) -> Record:
-    old.fields["expansion_"] = _split_encoder(old).fields["expansion_"]
+    """One expert of two kernels, on standardised rows that are their own positions."""
+    tables = _split_encoder(old).fields["expansion_"].fields["tables"]
+    fields = old.fields
+    curves = _auto_curves(tables, fields.pop("scaling_").fields, fields.pop("gappy_"))
+    patterns, votes, blend = (
+        fields.pop("patterns_"),
+        fields.pop("votes_"),
+        fields.pop("blend_").fields,
+    )
+    n_patterns, width = patterns.shape
+    require(
+        len(curves["sources"]) == width >= len(blend["axes"]), "its kernel is out of range"
+    )
+    check_fits(32 * width**2, f"A kernel on {width:,} columns", "train the model again")
+    stretching = np.eye(width) + blend["axes"].T * (blend["stretches"] - 1) @ blend["axes"]
+    geometry = {
+        "warps": np.tile([0.0, 1.0], (width, 1)),
+        "shapes": ("laplacian", "exponential"),
+        "heights": np.array([0.5, 0.5]),
+        "scales": np.array([1 / blend["widths"], np.ones(width)]),
+        "rotation": stretching / blend["radii"][:, None],
+    }
+    expert = {
+        "geometry": Record("auto-geometry", geometry),
+        "axes": np.empty((0, width)),
+        "cuts": np.empty(0),
+        "patterns": np.arange(n_patterns, dtype=np.uint32)[None],
+        "votes": votes,
+    }
+    curves |= {"grid": 1, "given": np.arange(width), "given_positions": patterns}
+    network = {
+        "curves": Record("auto-curves", curves),
+        "rows": None,
+        "members": (Record("auto-experts", expert),),
+        "share": 1.0,
+        "trend": None,
+        # Its kernel had no constant term.
+        "offset": fields.pop("priors_") - votes.sum(axis=0),
+        "unit": 1.0,
+        "neighbourhood": 0.04 * blend["widths"],
+        "n_fillers": n_patterns,
+    }
+    fields |= {
+        "networks_": (Record("auto-network", network),),
+        "class_columns_": np.arange(len(fields["classes_"])),
+        "cases_": np.empty((0, len(tables))),
+        "case_positions_": np.empty(0, np.intp),
+        "case_targets_": np.empty(0),
+        "background_": None,
+    }
     return old
+
+
+def _auto_curves(tables: list[Any], scaling: dict[str, Any], gappy: Any) -> dict[str, Any]:
+    """Each output was standardised and clipped at 6, and a gap's flag was 1.2 high."""
+    lines = []
+    measures = zip(scaling["centre"], scaling["scale"], strict=True)
+    for source, table in enumerate(tables):
+        for column in [None] if table is None else table.T:
+            centre, scale = next(measures)
+            if column is not None:
+                *heights, gap = ((column - centre) / scale).clip(-6, 6)
+                lines.append((source, range(len(heights) or 1), heights or [0.0], gap))
+            elif np.isfinite(scale):
+                lines.append((source, [centre - 6 * scale, centre + 6 * scale], [-6, 6], np.nan))
+            else:
+                lines.append((source, [0.0], [0.0], 0.0))
+    lines += [(lines[output][0], [0.0], [0.0], 1.2) for output in gappy]
+    sources, knots, heights, gaps = zip(*lines, strict=True)
+    return {
+        "sources": np.array(sources, np.intp),
+        "sizes": np.array(list(map(len, knots))),
+        "knots": np.concatenate(knots, dtype=float),
+        "heights": np.concatenate(heights, dtype=float),
+        "gaps": np.array(gaps, float),
+        "fills": np.zeros(len(gaps)),
+    }
 
 
 @migrates("table-model")
@@ -150,6 +227,15 @@ def _table_model(old: Record) -> Record:
         fields["estimator_"] = Record(
             "pipeline", {}, {"steps": [("categories", indicators), *steps]}
         )
+    elif past := fields["past_"]:
+        # Its patterns were in no known order, so these serve as its cases.
+        tables = indicators.fields["expansion_"].fields["tables"]
+        had_gaps = [
+            table is not None and table.size > 0 and not np.isnan(table[-1, 0]) for table in tables
+        ]
+        rows = past["rows"] - had_gaps
+        scheme.fields["cases_"] = np.where(had_gaps & (rows < 0), np.nan, rows)
+        scheme.fields |= {"case_positions_": past["positions"], "case_targets_": past["targets"]}
     del fields["past_"]
     fields |= dict.fromkeys(("background_", "extent_", "uncertainty_"))
     profile, novelty = fields.pop("profile_"), fields.pop("novelty_")

@@ -56,15 +56,37 @@ _PATTERNS = (
 )
 _TABLES = "output_names_ categories_ tables_ unknown_"
 _TREES = "roots_ children_ features_ thresholds_ gaps_go_left_ values_"
+_AUTO = "pnn_fast.estimators.auto"
+_CASES = "encoder_ cases_ case_positions_ case_targets_ background_ networks_"
 
 STEPS = {
+    # The default models, which sum in float32.
     "auto": Step(
-        "pnn_fast.estimators.auto.classifier:AutoClassifier",
-        "classes_ encoder_ expansion_ scaling_ gappy_ blend_ patterns_ votes_ priors_ temperature_",
-        rows="patterns_",
-        targets="votes_",
+        f"{_AUTO}.classifier:AutoClassifier",
+        f"{_CASES} classes_ class_columns_ temperature_",
+        rows="cases_",
+        targets="case_targets_",
+        tolerance=2e-4,
     ),
-    "blend": Step("pnn_fast.estimators.auto.blend:Blend", "widths axes stretches radii"),
+    "auto-regression": Step(
+        f"{_AUTO}.regressor:AutoRegressor",
+        f"{_CASES} ranges_",
+        rows="cases_",
+        targets="case_targets_",
+        tolerance=2e-4,
+    ),
+    "auto-curves": Step(
+        f"{_AUTO}.curves:Curves",
+        "sources sizes knots heights gaps fills grid given given_positions",
+    ),
+    "auto-experts": Step(f"{_AUTO}.experts:Experts", "geometry axes cuts patterns votes"),
+    "auto-geometry": Step(f"{_AUTO}.geometry:Geometry", "warps shapes heights scales rotation"),
+    "auto-network": Step(
+        f"{_AUTO}.network:Network",
+        "curves rows members share trend offset unit neighbourhood n_fillers",
+    ),
+    "auto-ranges": Step(f"{_AUTO}.ranges:Ranges", "height floor spread errors"),
+    "auto-trend": Step(f"{_AUTO}.trend:Trend", "coef intercept"),
     # The steps before a model.
     "column-scaler": Step("pnn_fast.estimators.column_scaler:ColumnScaler", "columns_ tails_"),
     "column-scaling": Step("pnn_fast.estimators.scaling:ColumnScaling", "centre scale median"),

@@ -46,6 +46,7 @@ X_AND_P_FOR_SGTM = [
 ]
 
 AUTO = Step("pnn_fast:AutoClassifier")
+AUTO_REGRESSION = Step("pnn_fast:AutoRegressor")
 PNN = Step("pnn_fast:PNNClassifier")
 FLAGSHIP = Step("pnn_fast:PNNSVMClassifier")
 ITO_SVC = Step("pnn_fast:ItoSVC")

@@ -123,8 +123,11 @@ SCHEMES: dict[str, Scheme] = {
         [s.STANDARD, s.STEPWISE.given(estimator=s.LOGIT)],
         [s.WIDEST_SIGNALS, s.UNIT_RANGE, s.STEPWISE.given(estimator=s.NETWORK_SEARCH)]),
     "auto": Scheme(
-        "A PNN with solved pattern weights, and nothing to set",
+        "A PNN that learns its kernel, with nothing to set",
         [s.AUTO], takes_codes=True),
+    "auto-regression": Scheme(
+        "A PNN for numbers that learns its kernel, with nothing to set",
+        [s.AUTO_REGRESSION], task="regression", takes_codes=True),
     "grnn": Scheme(
         "General regression neural network",
         [s.UNIT_RANGE_WITH_GAPS, s.GRNN], task="regression"),

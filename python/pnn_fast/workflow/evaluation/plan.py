@@ -13,7 +13,7 @@ from pnn_fast.workflow.reading import Table
 
 SHORT_LISTS = {
     "classification": ("auto", "extended-pnn-ito-svm", "pnn", "logit", "forest"),
-    "regression": ("grnn", "ito-sgtm", "ridge", "forest-regression"),
+    "regression": ("auto-regression", "grnn", "ito-sgtm", "ridge", "forest-regression"),
 }
 """What `compare` tries by default. `train` takes the first."""
 

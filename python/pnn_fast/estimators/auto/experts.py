@@ -1,0 +1,91 @@
+"""One member of a model: a geometry, and the solved votes of each cell's expert."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from pnn_fast._pnn_fast import ExpertSet
+from pnn_fast.estimators.auto.cells import cut_into_cells, expert_patterns
+from pnn_fast.estimators.auto.geometry import Geometry
+from pnn_fast.estimators.auto.parameters import Setting
+from pnn_fast.estimators.auto.recipes import Recipe
+from pnn_fast.estimators.auto.training import Training
+from pnn_fast.functions.checks import Codes, Floats
+from pnn_fast.functions.progress import Progress, silent
+
+_CELL_ROWS = 250
+_EXPERTS_AT_ONCE = 256
+_FLOAT32_VOTES = 150
+"""Rounding moves a score by up to 3e-7 times the kernel's height times the votes' norm."""
+
+
+@dataclass(frozen=True)
+class Experts:
+    """A query descends the tree to a cell, and sums the votes of that cell's patterns."""
+
+    geometry: Geometry
+    axes: Floats
+    cuts: Floats
+    patterns: NDArray[np.uint32]
+    """(n_cells, m): training rows."""
+    votes: Floats
+    """(n_cells * m, K), in the precision that they are summed in."""
+
+    def packed(self, positions: Floats) -> ExpertSet:
+        kernel = self.geometry.kernel()
+        return ExpertSet(kernel, positions, self.axes, self.cuts, self.patterns, self.votes)
+
+
+class LeftOut(NamedTuple):
+    """How each training row fares when its group is left out of the solve."""
+
+    scores: Floats
+    likeness: Floats
+    """Its greatest kernel value among the patterns that remain."""
+
+
+def solve_experts(
+    setting: Setting,
+    recipe: Recipe,
+    training: Training,
+    size: int,
+    threads: int = 1,
+    progress: Progress = silent,
+) -> tuple[Experts, LeftOut]:
+    """Experts of `size` patterns each, which between them use every row."""
+    geometry, positions, whole = setting.geometry, training.positions, size == len(training)
+    cells = cut_into_cells(geometry, positions, size if whole else _CELL_ROWS, threads)
+    if whole:
+        patterns = np.array(cells.rows, np.uint32)
+    else:
+        patterns = expert_patterns(geometry, positions, cells, size, threads)
+    votes = np.empty(
+        (*patterns.shape, training.values.shape[1]), np.float32 if recipe.in_float32 else float
+    )
+    left_out, kernel = LeftOut(training.values.copy(), np.empty(len(training))), geometry.kernel()
+    for first in range(0, len(patterns), _EXPERTS_AT_ONCE):
+        progress("Solving for the votes", first / len(patterns))
+        some = slice(first, first + _EXPERTS_AT_ONCE)
+        own, counts = np.concatenate(cells.rows[some]), list(map(len, cells.rows[some]))
+        solved, errors, left_out.likeness[own] = kernel.solve(
+            setting.ridge, training, patterns[some], counts, recipe.in_float32, threads
+        )
+        votes[some] = solved.reshape(votes[some].shape)
+        left_out.scores[own] -= errors
+    cancellation = geometry.heights.sum() * np.sqrt(np.einsum("cpk,cpk->ck", votes, votes).max())
+    summed = votes.astype(np.float32 if cancellation < _FLOAT32_VOTES else float, copy=False)
+    return Experts(
+        geometry, cells.axes, cells.cuts, patterns, summed.reshape(patterns.size, -1)
+    ), left_out
+
+
+def left_out_scores(setting: Setting, recipe: Recipe, training: Training, rows: Codes) -> Floats:
+    """The `LeftOut.scores` of some rows of a small table."""
+    order = np.r_[np.setdiff1d(np.arange(len(training)), rows), rows].astype(np.uint32)
+    kernel = setting.geometry.kernel()
+    _, errors, _ = kernel.solve(
+        setting.ridge, training, order[None], [len(rows)], recipe.in_float32, 1
+    )
+    return training.values[rows] - errors

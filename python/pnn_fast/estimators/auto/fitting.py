@@ -1,0 +1,172 @@
+"""Fitting a network, with scores of rows that its geometry never saw.
+
+A left-out row has no vote in its own score, but its label did help to shape the kernel. So a large
+table keeps some groups back from learning. A small one has none to spare: two quick stand-ins each
+learn from half of it, and show how the other half fares.
+"""
+
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from typing import NamedTuple
+
+import numpy as np
+
+from pnn_fast.columns import ColumnSpec
+from pnn_fast.estimators.auto.bins import Bins
+from pnn_fast.estimators.auto.curves import Curves
+from pnn_fast.estimators.auto.experts import Experts, LeftOut, left_out_scores, solve_experts
+from pnn_fast.estimators.auto.features import features_of
+from pnn_fast.estimators.auto.learning import learn
+from pnn_fast.estimators.auto.level_means import Targets
+from pnn_fast.estimators.auto.network import Network
+from pnn_fast.estimators.auto.parameters import Parameters, mean_distance
+from pnn_fast.estimators.auto.recipes import Design, Recipe, design_for
+from pnn_fast.estimators.auto.training import Training
+from pnn_fast.estimators.auto.trend import Trend, affordable_rows, fit_trend
+from pnn_fast.functions.checks import Codes, Floats
+from pnn_fast.functions.memory import check_fits
+from pnn_fast.functions.progress import listener, within
+
+_KEPT_BACK_SHARE, _MOST_KEPT_BACK = 1 / 6, 10_000
+_TREND_SHARES = (0.0, 0.25, 0.5, 0.75, 0.9)
+_CLEAR_GAIN = 0.01
+_NEIGHBOURHOOD = 0.04
+"""The width of the kernel that finds similar rows, as a share of the mean distance."""
+_FILLERS = 1000
+
+Error = Callable[[Floats, Codes], float]
+"""How bad these scores of these training rows are."""
+
+
+class HeldOut(NamedTuple):
+    """Training rows, scored with their groups left out."""
+
+    rows: Codes
+    positions: Floats
+    scores: Floats
+    """The network's own. In a small table they flatter it."""
+    likeness: Floats
+    unseen: Floats
+    """From kernels that were not shaped by the row."""
+    seen: Floats
+    """From the same kind of kernels, shaped by the row if the network's were."""
+
+
+def fit_network(
+    coded: Floats,
+    specs: Sequence[ColumnSpec],
+    targets: Targets,
+    classifies: bool,
+    error: Error,
+    seed: int,
+    threads: int,
+) -> tuple[Network, HeldOut]:
+    """A network whose scores are the `targets.values`, of shuffled rows."""
+    n_rows, n_values = targets.values.shape
+    design = design_for(n_rows, n_values, classifies)
+    features = features_of(coded, specs, targets, design.n_bins, design.most_levels)
+    check_fits(
+        n_rows * (64 * len(features) + 100 * n_values),
+        f"Fitting {n_rows:,} rows, as {len(features):,} features and {n_values:,} scores each,",
+        "pass fewer rows, columns or classes",
+    )
+    curves = Curves.of(features, n_rows)
+    training = Training(curves.training_positions(coded, threads), *targets)
+    bins = Bins.of(features, training.positions)
+    fit = _fit_whole if design.expert_rows == n_rows else _fit_in_cells
+    members, held = fit(design, bins, training, seed, threads)
+
+    geometry = members[0].geometry
+    scaled = geometry.kernel().warped(training.positions[:200]) * geometry.scales[0]
+    widths = _NEIGHBOURHOOD * mean_distance(scaled, "cityblock") / geometry.scales[0]
+    share, trend = 0.0, None
+    if len(held.rows) < n_rows and bins.is_number.mean() < 0.5:
+        share, trend, held = _with_trend(members[0], training, held, error)
+    share = (1 - share) / len(members)
+    return Network(
+        curves, None, members, share, trend, np.zeros(n_values), 1.0, widths, _FILLERS
+    ), held
+
+
+def _fit_whole(
+    design: Design, bins: Bins, training: Training, seed: int, threads: int
+) -> tuple[tuple[Experts, ...], HeldOut]:
+    rows = np.arange(len(training))
+
+    def member(recipe: Recipe) -> tuple[Experts, LeftOut]:
+        setting = learn(Parameters(recipe, bins, training), training, rows, seed)
+        return solve_experts(setting, recipe, training, len(rows))
+
+    def stand_in(half: Codes) -> Floats:
+        recipe = design.recipes[0].quick()
+        setting = learn(Parameters(recipe, bins, training), training, half, seed)
+        return left_out_scores(setting, recipe, training, rows)
+
+    odd = training.groups % 2 == 1
+    with ThreadPoolExecutor(threads) as pool:
+        fitted = pool.map(member, design.recipes)
+        by_odd, by_even = pool.map(stand_in, [rows[odd] if odd.any() else rows, rows[~odd]])
+    members, left_out = zip(*fitted, strict=True)
+    unseen, seen = (
+        np.where(odd[:, None], *pair) for pair in ((by_even, by_odd), (by_odd, by_even))
+    )
+    # Tight priors leave a geometry no room to learn a label by heart.
+    steady = [
+        each.scores
+        for each, recipe in zip(left_out, design.recipes, strict=True)
+        if recipe.whitened
+    ]
+    scores = np.mean([each.scores for each in left_out], axis=0)
+    unseen, seen = (np.mean([part, *steady], axis=0) for part in (unseen, seen))
+    return members, HeldOut(rows, training.positions, scores, left_out[0].likeness, unseen, seen)
+
+
+def _fit_in_cells(
+    design: Design, bins: Bins, training: Training, seed: int, threads: int
+) -> tuple[tuple[Experts, ...], HeldOut]:
+    kept_back = _kept_back(training.groups)
+    rows, members, left_out = np.flatnonzero(kept_back), [], []
+    for index, recipe in enumerate(design.recipes):
+        progress = within(
+            listener(), index / len(design.recipes), (index + 1) / len(design.recipes)
+        )
+        parameters, others = Parameters(recipe, bins, training), np.flatnonzero(~kept_back)
+        setting = learn(
+            parameters, training, others, seed + index, threads, within(progress, 0, 0.3)
+        )
+        experts, (scores, likeness) = solve_experts(
+            setting, recipe, training, design.expert_rows, threads, within(progress, 0.3, 1)
+        )
+        members.append(experts)
+        left_out.append(LeftOut(scores[rows], likeness[rows]))
+    scores = np.mean([each.scores for each in left_out], axis=0)
+    held = HeldOut(rows, training.positions[rows], scores, left_out[0].likeness, scores, scores)
+    return tuple(members), held
+
+
+def _kept_back(groups: Codes) -> np.ndarray:
+    """For each row, whether it is among the first groups that fit a quota, or the smallest."""
+    sizes, quota = np.bincount(groups), min(_KEPT_BACK_SHARE * len(groups), _MOST_KEPT_BACK)
+    small = sizes <= max(quota, sizes.min())
+    return (small & (np.cumsum(sizes * small) <= max(quota, sizes.min())))[groups]
+
+
+def _with_trend(
+    member: Experts, training: Training, held: HeldOut, error: Error
+) -> tuple[float, Trend | None, HeldOut]:
+    """The trend's share of the scores, if the rows kept back clearly gain by one."""
+    rows, width = np.setdiff1d(np.arange(len(training)), held.rows), training.positions.shape[1]
+    rows = rows[: affordable_rows(len(rows), width, training.values.shape[1])]
+    if not len(rows):
+        return 0.0, None, held
+    warped = member.geometry.kernel().warped
+    trend = fit_trend(
+        warped(training.positions[rows]), training.values[rows], training.weights[rows]
+    )
+    its_scores = trend.packed(width).evaluate(warped(held.positions), 1)
+    blends = [share * its_scores + (1 - share) * held.scores for share in _TREND_SHARES]
+    errors = [error(scores, held.rows) for scores in blends]
+    if min(errors) >= (1 - _CLEAR_GAIN) * errors[0]:
+        return 0.0, None, held
+    share, scores = _TREND_SHARES[best := np.argmin(errors)], blends[best]
+    return share, trend.times(share), held._replace(scores=scores, unseen=scores, seen=scores)

@@ -1,0 +1,53 @@
+"""The training rows, in the order and the form that a fit takes them in."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.stats import rankdata
+
+from pnn_fast.columns import ColumnSpec
+from pnn_fast.estimators.folds import CaseKFold
+from pnn_fast.functions.checks import Codes, Floats
+
+
+@dataclass(frozen=True)
+class Training:
+    """Shuffled rows, as the core takes them: contiguous, and in float64."""
+
+    positions: Floats
+    """(n, d): each row's place among each feature's bins."""
+    values: Floats
+    """(n, K): the standardised target, or the classes' indicators less their priors."""
+    weights: Floats
+    """(n,): above zero, with a mean of one."""
+    groups: Codes
+    """(n,): numbered in order of appearance. The rows of one group are left out together."""
+
+    def __len__(self) -> int:
+        return len(self.weights)
+
+
+def shuffle(coded: Floats, specs: Sequence[ColumnSpec], ties: Floats, random_state: Any) -> Codes:
+    """A random order of the rows, in which `ties` tells copies apart.
+
+    It does not depend on the given order of rows or columns, on units, or on categories' names.
+    """
+    sums = np.zeros((len(coded), 2))
+    for spec, column in zip(specs, coded.T, strict=True):
+        column = np.nan_to_num(column, nan=np.inf)
+        if spec.kind == "category":
+            _, levels, counts = np.unique(column, return_inverse=True, return_counts=True)
+            column = counts[levels]
+        ranks = rankdata(column, "dense")
+        sums += np.c_[ranks, ranks**2]
+    keys = np.c_[sums, ties, coded]
+    return CaseKFold(random_state=random_state).deal(keys, groups=np.arange(len(keys))).shuffle
+
+
+def by_appearance(labels: NDArray[Any]) -> Codes:
+    """Each label's number, from zero, in the order in which they first appear."""
+    _, firsts, codes = np.unique(labels, return_index=True, return_inverse=True)
+    return firsts.argsort().argsort()[codes]
