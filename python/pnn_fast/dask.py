@@ -6,7 +6,7 @@ import os
 import uuid
 from collections.abc import Iterable, Iterator
 from concurrent.futures import CancelledError
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager, suppress
 from dataclasses import dataclass
 from functools import partial
 from typing import Any, Literal
@@ -32,6 +32,8 @@ from pnn_fast.workflow.scoring.scorer import Scorer
 __all__ = ["predict", "score_files"]
 
 Method = Literal["predict", "predict_proba", "assess"]
+
+_CLOSING_SECONDS = 0.1
 
 
 def predict(model: Any, collection: Any, *, method: Method = "predict") -> Any:
@@ -153,7 +155,7 @@ class _Cluster:
             except (KilledWorker, CancelledError) as error:
                 raise UserError(f"The cluster could not finish: {error}") from error
             finally:
-                if client.status == "running":
+                if self.scheduler and client.status == "running":
                     client.unregister_worker_plugin(name)
 
     @contextmanager
@@ -170,15 +172,24 @@ class _Cluster:
             yield stack.enter_context(client)
 
 
-def _local_cluster(workers: int) -> LocalCluster:
-    return LocalCluster(
+@contextmanager
+def _local_cluster(workers: int) -> Iterator[LocalCluster]:
+    with LocalCluster(
         n_workers=workers,
         threads_per_worker=max(thread_count(None) // workers, 1),
         host="127.0.0.1",
         # The scheduler serves its health routes even with no dashboard, by default on port 8787.
         scheduler_kwargs={"dashboard": False, "dashboard_address": "127.0.0.1:0"},
         silence_logs=logging.CRITICAL,
-    )
+        # A terminal sends Ctrl-C to the workers too, and each would print a traceback.
+        preload=["import signal\nsignal.signal(signal.SIGINT, signal.SIG_IGN)"],
+    ) as cluster:
+        try:
+            yield cluster
+        finally:  # They hold nothing that is needed, and by default each is given seconds to go.
+            for nanny in list(cluster.workers.values()):
+                with suppress(TimeoutError):
+                    cluster.sync(nanny.close, timeout=_CLOSING_SECONDS)
 
 
 class _JobHolder(WorkerPlugin):

@@ -1,4 +1,5 @@
 import os
+import sys
 
 import pytest
 
@@ -6,6 +7,14 @@ from benches.browser import CHROMIUM, NAMES, Visitor, chromium, serving
 
 # Meant for some other app. Ours must not take its address or its statistics from here.
 CONFIG = '[server]\naddress = "127.0.0.2"\n[browser]\ngatherUsageStats = true\n'
+
+
+@pytest.fixture(scope="module", autouse=True)
+def main_module():
+    """Streamlit leaves its script as `__main__`, which each process spawned later would run."""
+    main = sys.modules["__main__"]
+    yield
+    sys.modules["__main__"] = main
 
 
 @pytest.fixture(scope="package")
