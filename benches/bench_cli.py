@@ -50,8 +50,8 @@ def main() -> None:
         compare, script = ["-m", "pnn_fast", "compare", file, "--json"], ["-c", RIVALS, file]
 
         assert "predict" in python(*usage)
-        ours, theirs = json.loads(python(*compare))["headline"], float(python(*script))
-        assert ours["high"] >= theirs, (ours, theirs)
+        ours, theirs = json.loads(python(*compare))["schemes"][0], float(python(*script))
+        assert ours["intervals"]["balanced_accuracy"][1] >= theirs, (ours, theirs)
         rows = [
             row("`--help`", usage, "`import sklearn.svm`", loading, 3),
             row("`compare`", compare, "four rivals, cross-validated", script, 12),

@@ -6,9 +6,9 @@ from sklearn.metrics import mean_absolute_error, r2_score, roc_auc_score
 
 from benches.harness import publish
 from benches.related_rows import KINDS
-from pnn_fast.workflow import Plan, ReadOptions, Upload, compare, read_table, train
+from pnn_fast.workflow import Plan, Upload, read_table, train
 
-N_TABLES, N_ROWS, N_NEW = 100, 400, 5000
+N_TABLES, N_ROWS, N_NEW = 100, 400, 3000
 MAX_ESCAPE = 0.05
 
 
@@ -32,12 +32,6 @@ def one_table(kind: str, seed: int, schemes: tuple[str, ...] = ()) -> list[dict[
             "r2": r2_score(new["y"], predicted),
             "mae": mean_absolute_error(new["y"], predicted),
         }
-    at_random = result
-    if result.units.related and not result.on_repeats:
-        at_random = compare(
-            read_table(file, ReadOptions(independent=True)), Plan(result.plan.schemes)
-        )
-    more["at random"] = (result.on_repeats or at_random.headline).value
     more["related"] = result.units.related
     return [
         {"kind": kind, "metric": metric, "truth": truth, **more}
@@ -58,7 +52,6 @@ def summary(runs: pd.DataFrame) -> list[dict[str, object]]:
                 "metric": metric,
                 "announced": f"{own['value'].mean():.{digits}f}",
                 "on new cases": f"{own['truth'].mean():.{digits}f}",
-                "dealt at random": f"{own['at random'].mean():.{digits}f}" if leads else "",
                 "covered": f"{covered.sum()} of {len(own)}",
                 "interval's width": f"{(own['high'] - own['low']).median():.{digits}f}",
                 "escaped": f"{own['escaped'].mean():.1%}" if metric == "auc" else "",

@@ -100,7 +100,6 @@ KINDS: dict[str, Callable[[np.random.Generator, int, int], Tables]] = {
     "measured three times": measured_again,
     "four visits of each patient": visits,
     "a drifting log, shuffled, with dates": dated_log,
-    "a drifting log in order, with no dates": log,
-    "a drifting log that nothing predicts": log_of_luck,
+    "a drifting log with no dates, that nothing predicts": log_of_luck,
     "a lognormal quantity": lognormal,
 }

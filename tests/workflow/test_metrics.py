@@ -77,6 +77,10 @@ def test_a_clinics_metrics_are_for_the_positive_class_or_the_rarer(rng, sizes, p
     assert {name: found[name] for name in expected} == pytest.approx(expected)
 
 
+def test_a_class_that_says_yes_is_the_one_to_find_even_if_it_is_the_commoner():
+    assert metrics_for(np.arange(20) % 2, [9, 90], None, [0, 1]).focus == 1
+
+
 def test_number_metrics_are_those_of_scikit_learn_even_far_from_zero(rng):
     truth = 1e9 + rng.normal(size=50)
     predicted = truth + rng.normal(0, 0.5, size=50)

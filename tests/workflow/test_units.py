@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.signal import lfilter
 
 from benches import related_rows
 from benches.related_rows import cases
@@ -160,6 +161,12 @@ def test_a_drifting_log_is_tested_on_later_rows(rng, dated):
     assert all(frame.index[a].max() < frame.index[b].min() for a, b in result.held.folds)
     assert "baseline" in result.ties
     assert "tested on later rows" in verdict(result)
+
+
+def test_a_long_log_is_not_taken_for_near_copies(rng):
+    series = lfilter([0.2], [1, -0.98], rng.normal(size=(20_000, 21)), axis=0)
+    units = units_of(pd.DataFrame(series.round(2)).add_prefix("x"))
+    assert (units.bonds, units.time is None) == ((), False)
 
 
 def test_dates_that_show_no_drift_change_nothing(rng):

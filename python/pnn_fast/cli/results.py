@@ -173,4 +173,4 @@ def _caution(sentences: Sequence[str]) -> None:
 
 def _wrote(paths: Sequence[str | None]) -> None:
     if named := [path for path in paths if path]:
-        say("", f"Wrote {' and '.join(named)}.")
+        say("", f"Wrote {' and '.join(filter(None, [', '.join(named[:-1]), named[-1]]))}.")

@@ -150,9 +150,7 @@ def _auto(old: Record) -> Record:
         fields.pop("blend_").fields,
     )
     n_patterns, width = patterns.shape
-    require(
-        len(curves["sources"]) == width >= len(blend["axes"]), "its kernel is out of range"
-    )
+    require(len(curves["sources"]) == width >= len(blend["axes"]), "its kernel is out of range")
     check_fits(32 * width**2, f"A kernel on {width:,} columns", "train the model again")
     stretching = np.eye(width) + blend["axes"].T * (blend["stretches"] - 1) @ blend["axes"]
     geometry = {

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from pnn_fast.functions.progress import listening
 from pnn_fast.workflow.errors import UserError
 from pnn_fast.workflow.evaluation.comparison import Choice, Comparison, compare
 from pnn_fast.workflow.evaluation.plan import SHORT_LISTS, Plan
@@ -42,8 +43,9 @@ def train(
         default = "extended-pnn-ito-svm" if plan.published else SHORT_LISTS[table.task][0]
         plan = replace(plan, schemes=(default,))
     comparison = compare(table, plan, test=test, progress=within(progress, 0, 0.8))
-    progress(f"Fitting {' and '.join(dict.fromkeys(comparison.chosen()))} to all rows", 0.8)
-    return final_model(comparison), comparison
+    progress(step := f"Fitting {' and '.join(dict.fromkeys(comparison.chosen()))} to all rows", 0.8)
+    with listening(lambda _, done: progress(step, 0.8 + 0.2 * done)):
+        return final_model(comparison), comparison
 
 
 def final_model(comparison: Comparison, name: Choice = None) -> TableModel:

@@ -23,7 +23,7 @@ from pnn_fast.workflow.evaluation.intervals import Estimate, Measure, Sampling
 from pnn_fast.workflow.evaluation.metrics import Answers, Metrics, metrics_for
 from pnn_fast.workflow.evaluation.plan import Plan
 from pnn_fast.workflow.evaluation.samples import targets
-from pnn_fast.workflow.evaluation.trials import BASELINE, YARDSTICK, Experiment, Trial
+from pnn_fast.workflow.evaluation.trials import BASELINE, YARDSTICK, Experiment, Trial, without_keys
 from pnn_fast.workflow.evaluation.units import Units
 from pnn_fast.workflow.progress import Progress, silent, within
 from pnn_fast.workflow.reading import Table
@@ -241,19 +241,13 @@ def compare(
     if len(each) == 1:
         return _compared(each[0], names, progress)
     # One model serves all targets, so a key that any of them leaves out is left out of all.
-    keys = {
-        key: own.table.ignored[key]
-        for own in each
-        for key in table.features
-        if key not in own.table.features
-    }
+    keys = [key for key in table.features if any(key not in own.table.features for own in each)]
     parts = []
     for index, own in enumerate(each):
         left = tuple(key for key in keys if key in own.table.features)
         told = within(progress, index / len(each), (index + 1) / len(each))
         parts.append(_compared(own.without(left) if left else own, names, told))
-    table = table.without(list(keys))
-    return _together(replace(table, ignored=table.ignored | keys), tuple(parts))
+    return _together(without_keys(table, keys), tuple(parts))
 
 
 def _together(table: Table, parts: tuple[Comparison, ...]) -> Comparison:
@@ -266,15 +260,16 @@ def _compared(experiment: Experiment, names: list[str], progress: Progress) -> C
         names.append(YARDSTICK)
         skipped = _ration(experiment, names)
     names = [name for name in names if name not in skipped]
+    trying = within(progress, 0, 0.9)
     for index, name in enumerate(names):
         try:
-            experiment.trial(name, within(progress, index / len(names), (index + 1) / len(names)))
+            experiment.trial(name, within(trying, index / len(names), (index + 1) / len(names)))
         except UserError as error:
             skipped[name] = str(error)
     tried = [name for name in names if name not in skipped]
     if not set(tried) - {YARDSTICK}:
         raise UserError(next(iter(skipped.values())))
-    return _ranked(experiment, plan, tried, skipped, within(progress, 1, 1))
+    return _ranked(experiment, plan, tried, skipped, within(progress, 0.9, 1))
 
 
 def rescored(comparison: Comparison, plan: Plan) -> Comparison:
@@ -355,7 +350,9 @@ def _ranked(
 
 def _metrics(experiment: Experiment, plan: Plan, truth: NDArray[Any] | None = None) -> Metrics:
     table, truth = experiment.table, experiment.held.truth if truth is None else truth
-    return metrics_for(truth, list(table.classes.values()), plan.positive_class(table))
+    return metrics_for(
+        truth, list(table.classes.values()), plan.positive_class(table), list(table.classes)
+    )
 
 
 def _beats_guessing(sampling: Sampling, ours: Measure, headline: Estimate, guess: Measure) -> bool:

@@ -68,9 +68,12 @@ class Holdout:
 def cross_validation(table: Table, units: Units, plan: Plan, enough: int | None = None) -> Holdout:
     """Folds that split no unit, and in a drifting table test on later rows than they train on."""
     truth = targets(table)
-    splitter = CaseKFold(
-        5 if plan.published else plan.folds, time=units.time, random_state=plan.seed
-    )
+    n_folds = 5 if plan.published else plan.folds
+    if units.time is not None:
+        # Half the rows are tested, in periods of about a fold's size. Shorter ones would flatter:
+        # the rows just after training ends are the easiest, and each period begins with some.
+        n_folds = max((n_folds + 1) // 2, 2)
+    splitter = CaseKFold(n_folds, time=units.time, random_state=plan.seed)
     deal = splitter.deal(table.features, truth if table.classes else None, units.groups)
     splits = list(deal.splits())
     folds = folds_to_fit(splits, enough=1 if plan.published else enough or ENOUGH_ROWS)

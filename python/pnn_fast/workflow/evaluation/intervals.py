@@ -84,8 +84,8 @@ class Sampling:
             return Estimate(value, value, value)
         # A loss is skewed, so its interval is even in ratios. Where a few units make most of the
         # variance, the variance is itself uncertain: Satterthwaite's degrees of freedom say how.
-        concentration = float(((by_unit**2 / variance) ** 2).sum())
-        reach = self._reach(min(freedom, 1 / concentration + 1))
+        unevenness = float(((by_unit**2 / variance) ** 2).sum()) - 1 / len(by_unit)
+        reach = self._reach(min(freedom, 2 / max(unevenness, 1e-12)))
         ratio = float(np.exp(min(reach * np.sqrt(variance) / loss, 30)))
         least, most = loss / ratio, loss * ratio + measure.unseen
         if measure.scale == "loss":

@@ -131,7 +131,7 @@ def _evaluated(
     sought = evidence.get("positive")
     if positive is not None:
         sought = class_position(positive, known, model.target_)
-    metrics = metrics_for(held.truth, sizes, sought)
+    metrics = metrics_for(held.truth, sizes, sought, known)
     scores = {
         metric: held.sampling.estimate(metrics.measure(metric, held.truth, answers))
         for metric in metrics.names

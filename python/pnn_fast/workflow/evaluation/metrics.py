@@ -1,5 +1,6 @@
 """The metrics, each with every row's influence on it. Their values are scikit-learn's."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -18,6 +19,8 @@ NUMBER_METRICS = ("r2", "mae", "rmse")
 
 MIN_CLASS_ROWS = 5
 """With fewer rows a class cannot be both learnt and tested, and would only add noise to a mean."""
+
+_NO_AND_YES = (("0", "1"), ("false", "true"), ("no", "yes"), ("negative", "positive"))
 
 Marks = NDArray[np.bool_]
 
@@ -48,7 +51,7 @@ class ClassMetrics:
     positive : int or None
         The class whose precision, recall and F1 are given in place of averages.
     focus : int or None
-        The class to be found: the positive one, or the rarer of two.
+        The class to be found: the positive one; or of two, the one that says yes, or the rarer.
     two_classes : bool
         Whether sensitivity and its kin are given.
     """
@@ -68,19 +71,19 @@ class ClassMetrics:
         right = predicted == truth
         match metric:
             case "accuracy":
-                return _share(right, np.ones(len(truth)))
+                return hit_rate(right, np.ones(len(truth)))
             case "balanced_accuracy":
-                return _mean([_share(right, truth == code) for code in self.tested])
+                return _mean([hit_rate(right, truth == code) for code in self.tested])
             case "recall":
-                return _mean([_share(right, truth == code) for code in chosen])
+                return _mean([hit_rate(right, truth == code) for code in chosen])
             case "precision":
-                return _mean([_share(right, predicted == code) for code in chosen])
+                return _mean([hit_rate(right, predicted == code) for code in chosen])
             case "f1":
                 halves = ((truth == code) / 2 + (predicted == code) / 2 for code in chosen)
-                return _mean([_share(right, weights) for weights in halves])
+                return _mean([hit_rate(right, weights) for weights in halves])
             case "sensitivity" | "specificity" | "ppv" | "npv":
                 marked = (predicted if metric.endswith("pv") else truth) == self.focus
-                return _share(right, marked if metric in ("sensitivity", "ppv") else ~marked)
+                return hit_rate(right, marked if metric in ("sensitivity", "ppv") else ~marked)
         assert proba is not None
         sought = self.tested if self.focus is None else (self.focus,)
         own = proba[np.arange(len(truth)), truth]
@@ -124,7 +127,9 @@ class NumberMetrics:
 Metrics = ClassMetrics | NumberMetrics
 
 
-def metrics_for(truth: NDArray[Any], class_sizes: list[int], positive: int | None) -> Metrics:
+def metrics_for(
+    truth: NDArray[Any], class_sizes: list[int], positive: int | None, labels: Sequence[Any] = ()
+) -> Metrics:
     """The metrics for rows whose targets are `truth`, given the training table's classes."""
     if not class_sizes:
         return NumberMetrics()
@@ -136,7 +141,9 @@ def metrics_for(truth: NDArray[Any], class_sizes: list[int], positive: int | Non
         tested[positive] = True
     two_classes, focus = len(class_sizes) == 2, positive
     pair = [0, 1] if two_classes else np.flatnonzero(tested[: len(class_sizes)]).tolist()
-    if focus is None and len(pair) == 2:
+    if focus is None and tuple(str(label).lower() for label in labels) in _NO_AND_YES:
+        focus = 1
+    elif focus is None and len(pair) == 2:
         focus = min(reversed(pair), key=class_sizes.__getitem__)
     return ClassMetrics(tuple(np.flatnonzero(tested).tolist()), positive, focus, two_classes)
 
@@ -154,7 +161,8 @@ def _ratio(tops: NDArray[Any], bottoms: NDArray[Any]) -> tuple[float, Floats]:
     return value, (tops - value * bottoms) / total
 
 
-def _share(hits: NDArray[Any], weights: NDArray[Any]) -> Measure:
+def hit_rate(hits: NDArray[Any], weights: NDArray[Any]) -> Measure:
+    """The share of hits among the rows that have weight."""
     return Measure(*_ratio(hits * weights, weights), count=float(weights.sum()))
 
 

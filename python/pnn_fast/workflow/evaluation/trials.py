@@ -12,6 +12,9 @@ from numpy.typing import NDArray
 
 from pnn_fast.estimators.held_out import held_out
 from pnn_fast.functions.checks import Codes, Floats
+from pnn_fast.functions.progress import listening
+from pnn_fast.wording import quoted
+from pnn_fast.workflow import shell
 from pnn_fast.workflow.errors import UserError
 from pnn_fast.workflow.evaluation.holdout import Holdout, all_of, cross_validation
 from pnn_fast.workflow.evaluation.metrics import Answers
@@ -80,8 +83,7 @@ class Experiment:
         # A key says nothing of a new patient or batch, and a model would lean on it.
         keys = [key for key in units.keys if key in table.features and _only_a_name(table, key)]
         if 0 < len(keys) < table.features.shape[1]:
-            table = table.without(keys)
-            table = replace(table, ignored=table.ignored | dict.fromkeys(keys, "names the groups"))
+            table = without_keys(table, keys)
         if test is None:
             return cls(table, plan, units, cross_validation(table, units, plan))
         return cls(table, plan, units, all_of(test, list(table.classes), len(table.y)), test)
@@ -152,7 +154,9 @@ class Experiment:
             step = f"{name}, fold {len(times) + 1} of {n_folds}" if n_folds > 1 else name
             progress(f"Testing {step}", len(times) / n_folds)
             start = time.perf_counter()
-            model = self.fitted(name, training)
+            done = len(times) / n_folds
+            with listening(lambda _, share: progress(f"Testing {step}", done + share / n_folds)):
+                model = self.fitted(name, training)
             times.append(time.perf_counter() - start)
             if not recalled:
                 seen = self.table.features.iloc[self.seen(name)]
@@ -204,6 +208,16 @@ def outputs(model: Any, features: pd.DataFrame, classes: list[Any]) -> Floats:
 
 def answers_of(output: NDArray[Any], classes: list[Any]) -> Answers:
     return Answers(output.argmax(axis=1), output) if classes else Answers(output)
+
+
+def without_keys(table: Table, keys: list[str]) -> Table:
+    """The table with these inputs left out as keys, and a note on each."""
+    notes = [
+        f"Left out {quoted(key)}: it names the groups. To use it, pass {spelled}."
+        for key, spelled in ((key, shell.joined(shell.option("feature", key))) for key in keys)
+    ]
+    ignored = table.ignored | dict.fromkeys(keys, "names the groups")
+    return replace(table.without(keys), ignored=ignored, notes=table.notes + notes)
 
 
 def _only_a_name(table: Table, key: str) -> bool:

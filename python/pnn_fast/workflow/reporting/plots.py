@@ -176,7 +176,7 @@ def prediction_plot(comparison: Result, name: str | None = None) -> Figure:
     left.set(xlabel=f"Predicted {target}", ylabel=f"True {target}")
     right.scatter(predicted, truth - predicted, 12, _INK, alpha=0.45, linewidths=0)
     right.axhline(0, color=_GREY, linestyle=":")
-    right.set(xlabel=f"Predicted {target}", ylabel=f"True minus predicted {target}")
+    right.set(xlabel=f"Predicted {target}", ylabel="True minus predicted")
     return figure
 
 

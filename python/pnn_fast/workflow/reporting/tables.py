@@ -9,7 +9,8 @@ from pnn_fast.functions.checks import Codes
 from pnn_fast.workflow.evaluation.comparison import Comparison
 from pnn_fast.workflow.evaluation.decisions import DECISIONS
 from pnn_fast.workflow.evaluation.holdout import Holdout
-from pnn_fast.workflow.evaluation.intervals import Estimate, share_of
+from pnn_fast.workflow.evaluation.intervals import Estimate
+from pnn_fast.workflow.evaluation.metrics import hit_rate
 from pnn_fast.workflow.evaluation.sweeping import Sweep
 from pnn_fast.workflow.evaluation.trials import BASELINE, YARDSTICK
 from pnn_fast.workflow.reporting.wording import TITLES, formatted, heading, interval
@@ -64,7 +65,8 @@ def by_class(held: Holdout, predicted: Codes) -> pd.DataFrame:
     right = predicted == held.truth
 
     def share(rows: np.ndarray) -> str:
-        return _cell("recall", share_of(right[rows], held.units[rows])) if rows.any() else "no rows"
+        found = held.sampling.estimate(hit_rate(right, rows))
+        return _cell("recall", found) if rows.any() else "no rows"
 
     return pd.DataFrame(
         {

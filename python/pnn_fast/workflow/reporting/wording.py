@@ -91,8 +91,9 @@ def verdict_sentences(comparison: Comparison) -> list[str]:
     sentences += kept_together(comparison.units, tested=not comparison.experiment.test)
     if comparison.on_repeats:
         sentences.append(
-            f"Dealing the rows at random gives {formatted(metric, comparison.on_repeats.value)}, "
-            "but that holds only for repeats of cases that the model already knows."
+            f"Dealing the rows at random gives {TITLES[metric]} of "
+            f"{formatted(metric, comparison.on_repeats.value)}, but that holds only for repeats of "
+            "cases that the model already knows."
         )
     if comparison.behind_yardstick:
         theirs = formatted(metric, comparison.scores[YARDSTICK][metric].value)

@@ -17,7 +17,12 @@ from pnn_fast.functions.checks import Codes, Floats
 from pnn_fast.workflow.errors import UserError
 from pnn_fast.workflow.evaluation.samples import targets
 from pnn_fast.workflow.evaluation.units.clumps import joined
-from pnn_fast.workflow.evaluation.units.drift import drifts_in_time, order_of_file, stretches
+from pnn_fast.workflow.evaluation.units.drift import (
+    drifts_in_time,
+    is_a_trail,
+    order_of_file,
+    stretches,
+)
 from pnn_fast.workflow.evaluation.units.keys import MIN_GUESSED, key_columns
 from pnn_fast.workflow.evaluation.units.likeness import input_scores, likeness, target_scores
 from pnn_fast.workflow.evaluation.units.repeats import (
@@ -160,6 +165,10 @@ def _proposals(table: Table, inputs: pd.DataFrame, truth: NDArray[Any]) -> Itera
         keys.append(key.name)
         fewest = _MIN_DECLARED if key.declared else MIN_GUESSED
         yield Bond.of("key", (key.name,), key.groups), key.groups, fewest
+    # In a log the rows before and after are nearest, and that is for the test of drift to judge.
+    orders = [np.arange(len(truth)), *(np.argsort(dates) for dates in table.times.values())]
+    if inputs.shape[1] > 1 and any(is_a_trail(inputs.to_numpy()[order]) for order in orders):
+        return
     for repeats in near_copies(inputs.drop(columns=keys, errors="ignore")):
         if _testable(repeats.groups, truth, MIN_GUESSED):
             kind = "copies" if repeats.exact else "near-copies"
@@ -175,8 +184,9 @@ def _merged(proposals: list[_Proposal], truth: NDArray[Any], time: Codes | None 
         merged = joined(groups, n_units + proposed, n_units + proposed.max() + 1)[groups]
         if merged.max() + 1 == n_units and bond.kind != "key":
             continue
-        # Where a key already makes larger units, near-copies that cross it are look-alikes.
-        if bond.kind == "near-copies" and n_units <= proposed.max() + 1:
+        # Where a key already groups most rows, near-copies that cross it are look-alikes.
+        keyed = any(each.kind == "key" and 2 * each.n_rows > len(truth) for each in bonds)
+        if bond.kind == "near-copies" and keyed:
             continue
         if (not fewest or _testable(merged, truth, fewest)) and _some_begin_late(merged, time):
             groups = pd.factorize(merged)[0]

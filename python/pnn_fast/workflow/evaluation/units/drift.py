@@ -18,6 +18,7 @@ _NEAR = 10
 
 _SLIGHT, _MARKED = 0.05, 0.25
 _RUNS = 0.1
+_ENOUGH_STEPS = 10_000
 _SMOOTH = 0.75
 
 
@@ -53,6 +54,12 @@ def order_of_file(inputs: Floats, truth: NDArray[Any]) -> Literal["drift", "runs
         return "runs"
     # Where the inputs move, a curve would pass for a slope that moves.
     return "drift" if not resemblance.above(0) and _slopes_move(errors, inputs, _MARKED) else None
+
+
+def is_a_trail(inputs: Floats) -> bool:
+    """Whether, in this order, most inputs never jump. Repeats of cases would, from case to case."""
+    steps = abs(np.diff(inputs[:_ENOUGH_STEPS], axis=0))
+    return len(steps) >= _MIN_ROWS and bool(np.mean(np.quantile(steps, 0.995, axis=0) < 1.3) > 0.5)
 
 
 def stretches(n_rows: int, n_stretches: int) -> Codes:
