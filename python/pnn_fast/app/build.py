@@ -8,8 +8,10 @@ import pandas as pd
 import streamlit as st
 
 from pnn_fast.app.display import grid, say
+from pnn_fast.app.outcome import Outcome
 from pnn_fast.app.session import Request, key, request
 from pnn_fast.schemes import HYBRID_MENUS, SCHEMES, make_scheme, scheme_parameters
+from pnn_fast.wording import quoted
 from pnn_fast.workflow import Plan, Table
 
 MENUS = {
@@ -109,6 +111,17 @@ def _comparison(table: Table, plan: Plan) -> Request | None:
     asked = request("Compare these", replace(plan, schemes=tuple(chosen)))
     grid(scheme_table(known), "words")
     return asked
+
+
+def description(outcome: Outcome) -> str:
+    """What the model is; with the menus' choices, which may have been changed since."""
+    settings = "; ".join(
+        f"{MENUS[name][0]}: {HYBRID_MENUS[name][value]}" if name in MENUS else f"{name}: {value:g}"
+        for name, value in outcome.comparison.plan.params.items()
+    )
+    names = dict.fromkeys(outcome.model.schemes_)
+    each = (f"{quoted(name)} ({settings or SCHEMES[name].description})" for name in names)
+    return f"The model is {' and '.join(each)}."
 
 
 def scheme_table(names: Iterable[str]) -> pd.DataFrame:

@@ -1,91 +1,71 @@
-"""One case typed into a form: its prediction, how unusual it is, and the nearest past cases."""
+"""One case typed into a form: its prediction, its reasons, and the nearest past cases."""
 
 from typing import Any
 
-import numpy as np
-import pandas as pd
 import streamlit as st
 
-from pnn_fast.app.display import bars, grid, inert, mistakes_shown, say
-from pnn_fast.app.session import key
-from pnn_fast.wording import listed, quoted
-from pnn_fast.workflow import TableModel, UserError
-from pnn_fast.workflow.reading.numbers import with_decimal_point
-from pnn_fast.workflow.scoring.monitor import UNUSUAL
+from pnn_fast.app.display import bars, grid, inert, mistakes_shown, picture, say
+from pnn_fast.app.session import key, remembered
+from pnn_fast.workflow import Table, TableModel
+from pnn_fast.workflow.reporting import one_case, plots
 
 _MAX_FIELDS = 200
-_MAX_CLASSES = 5
 
 
 @st.fragment
-def show(model: TableModel) -> None:
+def show(model: TableModel, table: Table | None) -> None:
     if model.n_features_in_ > _MAX_FIELDS:
         say(f"With over {_MAX_FIELDS} inputs, put the case in a file.", style="aside")
         return
-    say("Leave empty what was not measured. In grey is the range of past cases.", style="aside")
-    with st.container(key="fields-case"):
-        typed = {name: _field(model, index) for index, name in enumerate(model.feature_names_in_)}
-    if st.button("Score this case", type="primary"):
-        with mistakes_shown():
-            if not any(typed.values()):
-                raise UserError("Fill in at least one value.")
-            for name, text in typed.items():
-                if text and name not in model.categories_:
-                    typed[name] = with_decimal_point(text)
-            _show_answer(model, pd.DataFrame([typed], dtype="str"))
+    form, result = st.columns([2, 3], gap="large")
+    with form:
+        with st.container(horizontal=True, vertical_alignment="bottom"):
+            _offer_past_cases(model, table)
+            clicked = st.button("Score this case", type="primary")
+        ranges = one_case.training_ranges(model)
+        with st.container(key="fields-case"):
+            typed = {name: _field(model, name, ranges) for name in model.feature_names_in_}
+        say("Leave empty what was not measured. In grey is the range of past cases.", style="aside")
+    with result, mistakes_shown():
+        if clicked:
+            st.session_state[key("scored")] = typed
+        if st.session_state.get(key("scored")) == typed:
+            _show(remembered("case", (model, typed), lambda: one_case.answer(model, typed, table)))
 
 
-def _field(model: TableModel, index: int) -> str | None:
+def _offer_past_cases(model: TableModel, table: Table | None) -> None:
+    past = remembered("past cases", (model, table), lambda: one_case.past_cases(model, table))
+
+    def fill() -> None:
+        for name, text in past.get(st.session_state[key("past")], {}).items():
+            empty = None if name in model.categories_ else ""
+            st.session_state[key(f"case-{name}")] = text or empty
+
+    if past:
+        label = "Start from a past case"
+        st.selectbox(label, past, None, key=key("past"), on_change=fill, placeholder="Choose one")
+
+
+def _field(model: TableModel, name: str, ranges: dict[str, tuple[str, str]]) -> str | None:
     """Numbers are taken as text, to be read as a file's are: browsers drop a decimal comma."""
-    name, profile = model.feature_names_in_[index], model.profile_
     common: dict[str, Any] = {"key": key(f"case-{name}"), "label_visibility": "collapsed"}
-    with st.container(gap="xxsmall"):
+    with st.container(gap=None):
         say(name, style="label")
         if categories := model.categories_.get(name):
-            return st.selectbox(inert(name), categories, None, placeholder="Choose one", **common)
-        span = None
-        if profile is not None and np.isfinite(profile.low[index]):
-            span = f"{profile.low[index]:g} to {profile.high[index]:g}"
+            return st.selectbox(inert(name), categories, None, placeholder="Choose", **common)
+        span = " to ".join(ranges.get(name, ()))
         return st.text_input(inert(name), placeholder=span, **common).strip() or None
 
 
-def _show_answer(model: TableModel, case: pd.DataFrame) -> None:
-    scores = model.assess(case, flag=True)
-    answer = scores.frame.iloc[0].dropna()
-    if "error" in answer:
-        raise UserError(f"In {answer['error']}.")
-    prediction = answer["prediction"] if hasattr(model, "classes_") else f"{answer['prediction']:g}"
-    decision = f" Decision: {answer['decision']}." if "decision" in answer else ""
-    empty = [name for name in case if case[name].isna().all()]
-    doubts = []
-    if answer.get("unusual", 0) >= UNUSUAL:
-        doubts.append("Unusual: this case is unlike the past ones, so take care.")
-    if empty:
-        doubts.append(f"Less sure than the test figures suggest, without {listed(empty)}.")
-    sentence = f"Predicted {model.target_}: {prediction}.{decision}"
-    say(sentence, *doubts, style="doubt" if doubts else "verdict")
-    # The empty fields have been named, and need no warning each.
-    warnings = (text for text in scores.warnings if not any(quoted(n) in text for n in empty))
-    say(*warnings, style="caution")
-    shares = {str(label): answer[f"p_{label}"] for label in getattr(model, "classes_", [])}
-    bars(pd.Series(shares, dtype=float).nlargest(_MAX_CLASSES))
-    _show_similar(model, case)
-
-
-def _show_similar(model: TableModel, case: pd.DataFrame) -> None:
+def _show(answer: one_case.Answer) -> None:
+    say(*answer.sentences, style="verdict even")
+    say(*answer.doubts, style="caution")
+    if len(answer.probabilities):
+        bars(answer.probabilities)
+    if answer.reasons:
+        st.html(picture(plots.reasons_plot(answer.reasons), "Reasons"))
     st.subheader("The most similar past cases", anchor=False)
-    table = run.cases.table if (run := st.session_state.run) else None
-    if (similar := model.similar(case, among=table)) is None:
-        say(f"The scheme {model.scheme} keeps no past cases to compare with.", style="aside")
-        return
-    names = [f"Case {position + 1}" for position in similar.index]
-    if table:  # A model file holds neither the rows' numbers nor their IDs.
-        similar = table.ids.iloc[similar.index].join(similar)
-        names = [f"Row {row}" for row in table.rows[similar.index]]
-    columns = [model.target_, *similar.columns.drop(model.target_)]
-    both = pd.concat([case, similar]).reindex(columns=columns).map(_cell)
-    grid(both.set_axis(["This case", *names]).T.reset_index(names=""), "figures similar")
-
-
-def _cell(value: object) -> str:
-    return "" if pd.isna(value) else f"{value:g}" if isinstance(value, float) else str(value)
+    if answer.similar is None:
+        say("This model keeps no past cases to compare with.", style="aside")
+    else:
+        grid(answer.similar, "figures similar")

@@ -17,7 +17,10 @@ def choose(comparison: Comparison) -> Plan:
     """The comparison's plan, with the goal that is set here."""
     plan, labels = comparison.plan, [str(label) for label in comparison.table.classes]
     if not labels:
-        say("Decisions are for classes, and this outcome is a quantity.", style="aside")
+        say(
+            "Decisions are for classes, such as pass and fail. For numbers, see Design.",
+            style="aside",
+        )
         return plan
     say("Set a goal, and each new case is marked pass, review or fail as well.")
     goal = st.radio(
@@ -37,9 +40,10 @@ def choose(comparison: Comparison) -> Plan:
 
 
 def show(outcome: Outcome) -> None:
-    decided = outcome.comparison.decisions(outcome.name)
+    name = outcome.model.schemes_[0]
+    decided = outcome.comparison.decisions(name)
     if (counts := tables.decisions(outcome.comparison.held, decided)) is not None:
-        bullets(wording.decision_costs(outcome.comparison, outcome.name))
+        bullets(wording.decision_costs(outcome.comparison, name))
         grid(counts)
         say(notices.DECISION_RULE, style="aside")
 

@@ -47,6 +47,12 @@ def tiles(contents: Iterable[Sequence[str]]) -> None:
     st.html(f'<div class="tiles">{"".join(f"<div>{box}</div>" for box in boxes)}</div>')
 
 
+def cells(texts: Sequence[str], style: str) -> None:
+    """One row of a table whose last cell is a control."""
+    spans = "".join(f"<span>{escape(text)}</span>" for text in texts)
+    st.html(f'<div class="cells {style}">{spans}</div>')
+
+
 def bars(shares: pd.Series) -> None:
     """A bar for each share from 0 to 1, named by its index."""
     rows = (
@@ -56,7 +62,7 @@ def bars(shares: pd.Series) -> None:
     st.html(f'<div class="bars">{"".join(rows)}</div>')
 
 
-def picture(figure: Figure, title: str, more: str) -> str:
+def picture(figure: Figure, title: str, more: str = "") -> str:
     """A plot as HTML, which can be kept and shown again at no cost."""
     return _PARTS.picture(figure, title, more)
 

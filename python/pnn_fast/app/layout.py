@@ -8,6 +8,7 @@ from pnn_fast.app.display import say
 from pnn_fast.app.session import key, remembered
 from pnn_fast.workflow import ReadOptions, Upload
 from pnn_fast.workflow.reading import Schema, TableFile, open_table
+from pnn_fast.workflow.reporting.options import APP_LABELS
 
 _HEADERS = {True: "Names the columns", False: "Is a case"}
 _DELIMITERS = {",": "Comma", ";": "Semicolon", "tab": "Tab", "space": "Space", "|": "Bar"}
@@ -23,33 +24,33 @@ def opened(
     `name` tells one file's controls from another's.
     """
 
-    def setting(label: str, option: str) -> dict[str, Any]:
-        return {"label": label, "key": key(f"{name}-{option}")}
+    def setting(option: str) -> dict[str, Any]:
+        return {"label": APP_LABELS[option], "key": key(f"{name}-{option}")}
 
-    def guessed(label: str, option: str) -> dict[str, Any]:
-        return {**setting(label, option), "index": None, "placeholder": "Guess"}
+    def guessed(option: str) -> dict[str, Any]:
+        return {**setting(option), "index": None, "placeholder": "Guess"}
 
-    def menu(label: str, option: str, choices: dict[Any, str]) -> Any:
+    def menu(option: str, choices: dict[Any, str]) -> Any:
         return st.selectbox(
-            **guessed(label, option), options=list(choices), format_func=choices.__getitem__
+            **guessed(option), options=list(choices), format_func=choices.__getitem__
         )
 
     with st.expander("File layout: sheet, header, delimiter"):
         say("Set only what was guessed wrong.", style="aside")
         with st.container(key=f"fields-{name}"):
-            sheet, sheet_place = guessed("Sheet", "sheet"), st.empty()
+            sheet, sheet_place = guessed("sheet"), st.empty()
             options = ReadOptions(
                 sheet=st.session_state.get(sheet["key"]),
-                skip_rows=st.number_input(**setting("Rows to skip", "skip-rows"), min_value=0),
-                header=menu("The first row", "header", _HEADERS),
-                delimiter=menu("Delimiter", "delimiter", _DELIMITERS),
-                decimal=menu("Decimal mark", "decimal", _DECIMALS),
+                skip_rows=st.number_input(**setting("skip-rows"), min_value=0),
+                header=menu("header", _HEADERS),
+                delimiter=menu("delimiter", _DELIMITERS),
+                decimal=menu("decimal", _DECIMALS),
                 encoding=st.selectbox(
-                    **guessed("Encoding", "encoding"), options=_ENCODINGS, accept_new_options=True
+                    **guessed("encoding"), options=_ENCODINGS, accept_new_options=True
                 ),
                 na=tuple(
                     st.multiselect(
-                        **setting("More words for a gap", "na"),
+                        **setting("na"),
                         options=[],
                         placeholder="Type a word",
                         accept_new_options=True,

@@ -3,55 +3,40 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from io import BytesIO
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
 import pandas as pd
-import pyarrow.dataset
+import pyarrow.parquet
 import streamlit as st
 
-from pnn_fast import load_model
 from pnn_fast.app import case, example, layout
 from pnn_fast.app.display import download, mistakes_shown, progress_bar, say
 from pnn_fast.app.session import key, remembered, upload_of
-from pnn_fast.wording import counted, quoted
-from pnn_fast.workflow import ReadOptions, TableModel, Upload, score_files
+from pnn_fast.wording import counted
+from pnn_fast.workflow import ReadOptions, Table, TableModel, Upload, score_files
 from pnn_fast.workflow.progress import Progress, silent
-from pnn_fast.workflow.reporting import notices
+from pnn_fast.workflow.reporting import notices, recipes
 from pnn_fast.workflow.scoring.any_estimator import names_its_columns, scorer_of
 from pnn_fast.workflow.scoring.files import Summary
 from pnn_fast.workflow.scoring.writing import MAX_SHEET_ROWS
 
-_FILE, _ONE = "A file of new cases", "One case"
+_N_REASONS = 3
 _PREVIEW_ROWS = 1000
 _LEGEND = (
     "“unusual” runs from 0 (typical) to 1 (unlike any past case). "
-    "A “p_” column is the probability of a class."
+    "A “p_” column is the probability of a class. A number should lie between “low” and “high” "
+    "nine times in ten."
 )
 
 
-def show_saved(upload: Upload) -> None:
-    """The whole page for a model file."""
-    file = BytesIO(upload.data)
-    file.name = upload.name
-    model = remembered("model", upload, lambda: load_model(file))
-    what = type(model).__name__
-    if isinstance(model, TableModel):
-        inputs = counted(model.n_features_in_, "input")
-        what = f"{model.scheme}, which predicts {quoted(model.target_)} from {inputs}"
-    say(f"{upload.name}: {what}.", style="verdict")
-    show(model)
-
-
-def show(model: Any) -> None:
-    if not isinstance(model, TableModel):  # Saved from Python: it knows too little for a form.
-        _show_file(model)
-        return
-    for tab, part in zip(st.tabs([_FILE, _ONE]), (_show_file, case.show), strict=True):
-        with tab:
-            part(model)
+def show(model: TableModel, table: Table | None) -> None:
+    one, many = st.tabs(["One case", "A file of new cases"])
+    with one:
+        case.show(model, table)
+    with many:
+        show_file(model)
 
 
 @dataclass(frozen=True)
@@ -60,10 +45,14 @@ class _Job:
     upload: Upload
     options: ReadOptions
     keep: list[str]
+    explain: int
 
     def preview(self) -> tuple[Summary, pd.DataFrame]:
         with progress_bar() as progress, self._scored(".parquet", progress) as (summary, path):
-            return summary, pyarrow.dataset.dataset(path).head(_PREVIEW_ROWS).to_pandas()
+            # Closed at once: Windows cannot remove a folder in which a file is open.
+            with pyarrow.parquet.ParquetFile(path) as file:
+                first = next(file.iter_batches(_PREVIEW_ROWS), file.schema_arrow.empty_table())
+            return summary, first.to_pandas()
 
     def file(self, suffix: str) -> bytes:
         with self._scored(suffix, silent) as (_, path):
@@ -80,13 +69,14 @@ class _Job:
                 path,
                 keep=self.keep,
                 on_bad_row="flag",
+                explain=self.explain,
                 read_options=self.options,
                 progress=lambda rows, done: progress(f"Scored {rows:,} rows", done),
             )
             yield summary, path
 
 
-def _show_file(model: Any) -> None:
+def show_file(model: Any) -> None:
     file = st.file_uploader("New cases, with the same columns as the past ones", key=key("new"))
     upload, (past, new) = upload_of(file), example.files()
     if not upload and st.session_state.upload is past and st.toggle("Use the example's new cases"):
@@ -114,7 +104,10 @@ def _job(model: Any, upload: Upload, name: str) -> _Job:
         placeholder="None",
         wrap=True,
     )
-    return _Job(model, upload, options, keep)
+    why = getattr(model, "background_", None) is not None and place.checkbox(
+        "Give the main reasons for each prediction, which takes longer", key=key("reasons")
+    )
+    return _Job(model, upload, options, keep, _N_REASONS if why else 0)
 
 
 def _show_scores(job: _Job) -> None:
@@ -129,6 +122,7 @@ def _show_scores(job: _Job) -> None:
     shares = [name for name in rows.columns[len(job.keep) :] if name.startswith("p_")]
     # With many classes, their probabilities would push the flags out of sight.
     shown = rows[[*rows.columns.drop(shares), *shares]].dropna(axis=1, how="all")
+    shown = recipes.rounded(shown, getattr(job.model, "targets_", ()))
     formats = dict.fromkeys([*shares, "unusual"], st.column_config.NumberColumn(format="%.3f"))
     st.dataframe(shown, hide_index=True, column_config=formats, placeholder="")
     if len(rows) < summary.rows:

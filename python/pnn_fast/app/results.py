@@ -1,41 +1,36 @@
-"""The Results tab: figures and plots of the held-out rows. Nothing here runs the folds again."""
+"""The Results tab: how far to trust the model and what drives it, and then the details."""
 
+from collections.abc import Callable
 from dataclasses import replace
 
+import pandas as pd
 import streamlit as st
-from matplotlib.figure import Figure
 
 from pnn_fast import workflow
-from pnn_fast.app.build import scheme_table
-from pnn_fast.app.display import grid, mistakes_shown, picture, progress_bar, say, tiles
+from pnn_fast.app import build, roles
+from pnn_fast.app.display import download, grid, mistakes_shown, picture, progress_bar, say, tiles
 from pnn_fast.app.outcome import Outcome
 from pnn_fast.app.session import Run, key, remembered
-from pnn_fast.workflow import Comparison, Plan, UserError
+from pnn_fast.workflow import Comparison, Plan, TableModel
+from pnn_fast.workflow.effects import Drivers, explainable
 from pnn_fast.workflow.evaluation.comparison import rescored
-from pnn_fast.workflow.evaluation.importances import MAX_COLUMNS
 from pnn_fast.workflow.evaluation.trials import BASELINE
-from pnn_fast.workflow.reporting import notices, plots, tables, wording
+from pnn_fast.workflow.reporting import gallery, notices, overview, plots, tables, wording
+from pnn_fast.workflow.reporting.options import APP_LABELS
 from pnn_fast.workflow.reporting.wording import formatted
 
-_CLASS_PLOTS = {
-    "Confusion matrix": plots.confusion_plot,
-    "ROC": plots.roc_plot,
-    "Calibration": plots.calibration_plot,
-}
-_NUMBER_PLOTS = {"Predictions and errors": plots.prediction_plot}
-_SIGMA, _IMPORTANCE, _SCHEMES = "Sigma curves", "Permutation importance", "The schemes side by side"
-_ROCS = "ROC of each scheme"
 _READING = "The large figures are from test rows, each with its 95% interval below it."
 
 
-def choose(run: Run, plan: Plan) -> tuple[Comparison, str]:
-    """The comparison by the chosen metric and class, and the scheme to use."""
+def choose(run: Run, plan: Plan) -> tuple[Comparison, tuple[str, ...]]:
+    """The comparison by the chosen metric and class, and the scheme to use for each target."""
     first, n_runs = run.comparison, st.session_state.n_runs
     metrics = list(first.scores[BASELINE])
+    st.subheader("The details", anchor=False)
     with st.container(key="fields-judging"):
         scheme_place = st.empty() if len(first.schemes) > 1 else None
         metric = st.selectbox(
-            "Judge by",
+            APP_LABELS["metric"],
             metrics,
             metrics.index(first.metric),
             wording.heading,
@@ -44,7 +39,7 @@ def choose(run: Run, plan: Plan) -> tuple[Comparison, str]:
         plan = replace(plan, metric=None if metric == first.metric else metric)
         if first.table.classes and plan.positive is None:
             positive = st.selectbox(
-                "The class to find",
+                APP_LABELS["positive"],
                 [str(label) for label in first.table.classes],
                 None,
                 key=key("positive"),
@@ -55,27 +50,97 @@ def choose(run: Run, plan: Plan) -> tuple[Comparison, str]:
         "comparison", (run, plan), lambda: first if plan == first.plan else rescored(first, plan)
     )
     if scheme_place is None:
-        return comparison, comparison.best
-    names, best = comparison.schemes, comparison.best
-    return comparison, scheme_place.selectbox("Scheme to use", names, key=key(f"{n_runs}-{best}"))
+        return comparison, comparison.chosen()
+    name = scheme_place.selectbox(
+        "Scheme to use",
+        comparison.schemes,
+        None,
+        key=key(f"scheme-{n_runs}"),
+        placeholder="The best",
+    )
+    return comparison, comparison.chosen(name)
 
 
-def show(outcome: Outcome) -> None:
-    comparison = outcome.comparison
-    st.subheader("How well it does", anchor=False)
-    _figures(comparison, outcome.name)
-    st.subheader("Plots", anchor=False)
-    _plot(outcome)
-    if comparison.table.classes:
-        with st.expander("Each class"):
-            grid(tables.by_class(comparison.held, comparison.trial(outcome.name).predicted))
-    with st.expander("What the figures mean"):
-        say(notices.glossary(comparison.table))
-    with st.expander("The same on the command line"):
-        say(outcome.command(), style="command")
+def show_overview(outcome: Outcome) -> None:
+    chosen, model = outcome.chosen, outcome.model
+    if (errors := overview.errors(model)) is None:
+        style = "doubt" if BASELINE in chosen.ties else "verdict"
+        say(wording.plainly(chosen), overview.purpose(chosen.whole_table), style=style)
+    else:
+        say(overview.purpose(chosen.whole_table), style="lead")
+        show_errors(errors)
+    say(*overview.remarks(chosen))
+    say(*overview.doubts(chosen), style="caution")
+    _offer_remedies(chosen)
+    show_drivers(model)
+    say(" ".join([build.description(outcome), *notices.on_sharing(model)]), style="aside")
+
+
+def show_errors(errors: pd.DataFrame) -> None:
+    grid(errors, "figures errors")
+    say(overview.ERRORS, style="aside")
+
+
+def show_drivers(model: TableModel) -> None:
+    def make() -> str:
+        return picture(plots.drivers_plot(_drivers(model)), "What drives it")
+
+    if explainable(model):
+        st.html(remembered("drivers plot", model.estimator_, make))
 
 
 @st.fragment
+def show_details(outcome: Outcome) -> None:
+    targets = outcome.model.targets_
+    index = 0
+    if len(targets) > 1:
+        index = st.selectbox(
+            "Outcome", range(len(targets)), 0, targets.__getitem__, key("part"), width=300
+        )
+    comparison, name = outcome.comparison.per_target[index], outcome.model.schemes_[index]
+    say(wording.verdict_sentences(comparison)[0])
+    _figures(comparison, name)
+    _plot(outcome, comparison, name, lambda: _drivers(outcome.model)[index])
+    if comparison.table.classes:
+        with st.expander("Each class"):
+            grid(tables.by_class(comparison.held, comparison.trial(name).predicted))
+    with st.expander("What the figures mean"):
+        say(notices.glossary(comparison.table))
+    with st.expander("For a paper, or to repeat this run"):
+        with st.container(horizontal=True):
+            download("Test predictions (CSV)", "held-out.csv", outcome.held_out_file)
+            download("Plots (PDF and PNG)", "plots.zip", outcome.figures_file)
+        say(outcome.command(), style="command")
+
+
+def _drivers(model: TableModel) -> list[Drivers]:
+    return remembered("drivers", model.estimator_, lambda: workflow.drivers(model))
+
+
+def _offer_remedies(comparison: Comparison) -> None:
+    """A button for each caution that one click can answer. The run is then made again."""
+
+    def offer(label: str, name: str, remedy: Callable[[], None]) -> None:
+        def mend() -> None:
+            remedy()
+            st.session_state.update(run=None, n_runs=st.session_state.n_runs + 1)
+
+        st.button(label, key=key(f"offer-{name}"), on_click=mend)
+
+    columns, codes = overview.suspects(comparison)
+    if not (columns or codes):
+        return
+    with st.container(horizontal=True):
+        if columns:
+            label = "Leave it out" if len(columns) == 1 else "Leave them out"
+            offer(label, "drop", lambda: roles.assign(comparison.whole_table, columns, "ignored"))
+        if codes:
+            words = {key("past-na"): [*st.session_state.get(key("past-na"), []), *codes]}
+            offer(
+                f"Read {' and '.join(codes)} as a gap", "na", lambda: st.session_state.update(words)
+            )
+
+
 def _figures(comparison: Comparison, name: str) -> None:
     metrics = list(comparison.scores[name])
     chosen = st.pills(
@@ -103,15 +168,14 @@ def _figures(comparison: Comparison, name: str) -> None:
     if len(comparison.schemes) > 1:
         with st.expander("All schemes"):
             grid(tables.scores(comparison, shown, intervals=True), "figures schemes")
-            grid(scheme_table(comparison.schemes), "words")
+            grid(build.scheme_table(comparison.schemes), "words")
 
 
-@st.fragment
-def _plot(outcome: Outcome) -> None:
-    comparison = outcome.comparison
-    titles = [*(_CLASS_PLOTS if comparison.table.classes else _NUMBER_PLOTS), _SIGMA, _IMPORTANCE]
-    if len(comparison.schemes) > 1:
-        titles += [_SCHEMES, _ROCS] if comparison.table.classes else [_SCHEMES]
+def _plot(
+    outcome: Outcome, comparison: Comparison, name: str, driven: Callable[[], Drivers]
+) -> None:
+    offered = gallery.offered(comparison, name, driven if explainable(outcome.model) else None)
+    titles = list(offered)
     title = st.pills(
         "Plot",
         titles,
@@ -121,29 +185,12 @@ def _plot(outcome: Outcome) -> None:
         label_visibility="collapsed",
         wrap=True,
     )
-    inputs = outcome.run, outcome.name, comparison.metric, comparison.plan.positive
+
+    def make() -> str:
+        with progress_bar() as progress:
+            figure, method = offered[title](progress)
+        return picture(figure, title, method)
+
+    inputs = comparison.experiment, name, comparison.metric, comparison.plan.positive
     with st.container(key="plot"), mistakes_shown():
-        st.html(remembered(title, inputs, lambda: _picture(outcome, title)))
-
-
-def _picture(outcome: Outcome, title: str) -> str:
-    comparison, method = outcome.comparison, ""
-    figure: Figure
-    if title == _SIGMA:
-        with progress_bar() as progress:
-            test, plan = outcome.run.cases.test, replace(comparison.plan, metric=None)
-            curves = workflow.sweep(comparison.table, plan, test=test, progress=progress)
-        figure, method = plots.sweep_plot(curves), wording.sweep_method(curves)
-    elif title == _IMPORTANCE:
-        with progress_bar() as progress:
-            losses = workflow.importance(comparison, outcome.name, progress)
-        if losses is None:
-            raise UserError(f"This is not measured for more than {MAX_COLUMNS} columns.")
-        figure = plots.importance_plot(losses, comparison.metric)
-    elif title == _SCHEMES:
-        figure = plots.scores_plot(comparison)
-    elif title == _ROCS:
-        figure = plots.schemes_roc_plot(comparison)
-    else:
-        figure = (_CLASS_PLOTS | _NUMBER_PLOTS)[title](comparison, outcome.name)
-    return picture(figure, title, method)
+        st.html(remembered(title, inputs, make))

@@ -14,7 +14,7 @@ T = TypeVar("T")
 
 
 @dataclass(frozen=True)
-class Cases:
+class Tables:
     """The table to learn from and any to test on, with the files that they were read from."""
 
     table: Table
@@ -25,11 +25,11 @@ class Cases:
 
 @dataclass(frozen=True, eq=False)
 class Run:
-    """One click's training. `models` holds the schemes that have been fitted to all rows."""
+    """One click's training. `models` holds what has been fitted to all rows, by its schemes."""
 
-    cases: Cases
+    tables: Tables
     comparison: Comparison
-    models: dict[str, TableModel] = field(repr=False)
+    models: dict[tuple[str, ...], TableModel] = field(repr=False)
 
 
 @dataclass(frozen=True)
@@ -69,10 +69,10 @@ def key(name: str) -> str:
     return f"{name}-{st.session_state.get('n_uploads')}"
 
 
-def run_on(cases: Cases | None) -> Run | None:
+def run_on(tables: Tables | None) -> Run | None:
     """The last run, unless the data have changed since."""
     run = st.session_state.get("run")
-    if run and run.cases != cases:
+    if run and run.tables != tables:
         run = st.session_state.run = None
     return run
 

@@ -8,6 +8,7 @@ import pandas as pd
 from pnn_fast.columns import CodedRows, ColumnSpec
 from pnn_fast.estimators.shapley import importances
 from pnn_fast.functions.checks import Floats
+from pnn_fast.workflow.evaluation.importances import MAX_COLUMNS
 from pnn_fast.workflow.scoring.inputs import decoded
 from pnn_fast.workflow.scoring.table_model import TableModel
 
@@ -46,6 +47,11 @@ class Drivers:
     classifies: bool
     shares: pd.Series
     effects: list[Effect]
+
+
+def explainable(model: TableModel) -> bool:
+    """In a very wide table no single column matters, and weighing them all would take long."""
+    return model.background_ is not None and model.n_features_in_ <= MAX_COLUMNS
 
 
 def drivers(model: TableModel, label: int | None = None) -> list[Drivers]:

@@ -4,7 +4,9 @@ import io
 import os
 import threading
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Any
+from zipfile import ZipFile
 
 import numpy as np
 import pandas as pd
@@ -91,6 +93,20 @@ def write_table(frame: pd.DataFrame, path: Path) -> None:
     file_format = format_of(path)
     table = pa.Table.from_pandas(frame, preserve_index=False)
     file_format.write(path, table.schema, [file_format.prepare(table)])
+
+
+def table_file(frame: pd.DataFrame, name: str) -> bytes:
+    """The contents that `write_table` gives a file of this name."""
+    with TemporaryDirectory() as folder:
+        write_table(frame, path := Path(folder, name))
+        return path.read_bytes()
+
+
+def zipped(files: dict[str, bytes]) -> bytes:
+    with ZipFile(contents := io.BytesIO(), "w") as archive:
+        for name, data in files.items():
+            archive.writestr(name, data)
+    return contents.getvalue()
 
 
 def figure_files(comparison: Comparison, name: str | None = None) -> dict[str, bytes]:

@@ -8,6 +8,7 @@ import json
 import re
 from collections.abc import Iterator
 from dataclasses import fields
+from itertools import chain
 from typing import TYPE_CHECKING
 
 from pnn_fast.workflow import shell
@@ -16,20 +17,29 @@ from pnn_fast.workflow.reading import ReadOptions
 if TYPE_CHECKING:
     from pnn_fast.workflow.evaluation.plan import Plan
 
+ROLES = {
+    "feature": "Input",
+    "target": "Outcome",
+    "id": "ID",
+    "group": "Group",
+    "time": "Time",
+    "ignored": "Leave out",
+}
+APP_VALUES = {
+    "task": {"classification": "Classes", "regression": "A quantity"},
+    "case": {"merge": "Are the same", "keep": "Are different"},
+    "metric": {"balanced_accuracy": "Balanced accuracy"},
+}
 APP_LABELS = {
-    "target": "Column to predict",
     "task": "The outcome is",
     "case": "“Pass” and “PASS”",
-    "id": "ID columns",
-    "drop": "Leave out",
-    "feature": "Always use",
     "categorical": "Use as categories",
-    "group": "Patient or batch",
     "group-pattern": "Part naming the group",
-    "time": "Date or order",
     "independent": "The rows are unrelated",
     "metric": "Judge by",
     "positive": "The class to find",
+    "count": "How many recipes",
+    "published": "As published",
     "na": "More words for a gap",
     "header": "The first row",
     "no-header": "The first row",
@@ -40,8 +50,26 @@ APP_LABELS = {
     "encoding": "Encoding",
 }
 
+_APP_PHRASES = {
+    "named by --drop. To use it, leave that out": "as you chose",
+    "named by --drop": "as you chose",
+    "named by --id": "an ID, as you chose",
+    " To use it, leave it out of --group and --id.": "",
+    ' "pnn-fast evaluate" can test it.': "",
+}
 # Users' own text stands in double quotes, and is matched only to be passed over.
-_OPTION = re.compile(r'"[^"]*"|(?<![\w-])--([a-z]+(?:-[a-z]+)*)(=?)')
+_OPTION = re.compile(
+    "|".join(
+        [
+            f"(?P<phrase>{'|'.join(map(re.escape, _APP_PHRASES))})",
+            r"(?P<use>pass --feature[ =].*(?=\.$))",
+            r'"[^"]*"',
+            r"(?P<verb>[Pp]ass |give )?(?<![\w-])--(?P<name>[a-z]+(?:-[a-z]+)*)"
+            rf"(?P<equals>=)?(?: (?P<value>{'|'.join(chain(*APP_VALUES.values()))})\b)?",
+        ]
+    ),
+    re.MULTILINE,
+)
 
 
 def for_app(message: str) -> str:
@@ -50,16 +78,31 @@ def for_app(message: str) -> str:
     Examples
     --------
     >>> for_app('If "--drop" is not known in time, leave it out (--drop).')
-    'If "--drop" is not known in time, leave it out (“Leave out”).'
+    'If "--drop" is not known in time, leave it out (the role “Leave out”).'
+    >>> for_app("If it holds classes, pass --task classification.")
+    'If it holds classes, choose “Classes” under “The outcome is”.'
+    >>> for_app('Left out "day": dates. To use it, pass --feature day.')
+    'Left out "day": dates. To use it, give it the role “Input”.'
     """
+    return _OPTION.sub(_as_in_app, message)
 
-    def label(match: re.Match[str]) -> str:
-        if match[1] not in APP_LABELS:
-            return match[0]
-        text = APP_LABELS[match[1]]
-        return (text if "“" in text else f"“{text}”") + (" " if match[2] else "")
 
-    return _OPTION.sub(label, message)
+def _as_in_app(match: re.Match[str]) -> str:
+    if match["phrase"]:
+        return _APP_PHRASES[match["phrase"]]
+    if match["use"]:
+        return f"give it the role “{ROLES['feature']}”"
+    name = "ignored" if match["name"] == "drop" else match["name"]
+    if name in ROLES:
+        control = f"the role “{ROLES[name]}”"
+    elif name in APP_LABELS:
+        control = APP_LABELS[name] if "“" in APP_LABELS[name] else f"“{APP_LABELS[name]}”"
+    else:
+        return match[0]
+    if value := APP_VALUES.get(name, {}).get(match["value"]):
+        control = f"“{value}” under {control}"
+    verb = ("Choose " if match["verb"][0] == "P" else "choose ") if match["verb"] else ""
+    return verb + control + (": " if match["equals"] else "")
 
 
 def command_line(verb: str, file: str, options: ReadOptions, plan: "Plan", *more: str) -> str:

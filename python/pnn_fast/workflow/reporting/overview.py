@@ -53,6 +53,14 @@ def remarks(comparison: Comparison) -> list[str]:
     return wording.merged(comparison, lambda part: wording.verdict_sentences(part)[2:])
 
 
+def suspects(comparison: Comparison) -> tuple[list[str], list[str]]:
+    """The inputs that seem to give an answer away, and the numbers that seem to mean a gap."""
+    parts = comparison.per_target
+    columns = (name for part in parts if part.giveaway for name in part.giveaway.columns)
+    codes = (f"{code.value:g}" for part in parts for code in part.gap_codes)
+    return list(dict.fromkeys(columns)), list(dict.fromkeys(codes))
+
+
 def doubts(comparison: Comparison) -> list[str]:
     """The cautions, led by any outcome that the model cannot predict."""
     useless = [

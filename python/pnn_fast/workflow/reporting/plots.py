@@ -4,7 +4,7 @@ Those that take a `name` show that scheme, and by default the best. Most also ta
 `evaluate` in place of a comparison.
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 import numpy as np
 import pandas as pd
@@ -243,16 +243,25 @@ def effects_plot(found: Drivers) -> Figure:
     return figure
 
 
-def reasons_plot(reasons: pd.Series, quantity: str) -> Figure:
-    """One case's contributions to `quantity`, each named by its input and value."""
-    figure, ax = _panel(6, 0.9 + 0.27 * len(reasons))
-    bars = ax.barh(range(len(reasons)), reasons, 0.7, color=np.where(reasons > 0, _PALE, _SAND))
-    ax.bar_label(bars, [rough(value, sign=True) for value in reasons], padding=3)
-    ax.axvline(0, color=_GREY, linewidth=0.8)
-    ax.set_yticks(range(len(reasons)), _labels(reasons.index, 36))
-    ax.use_sticky_edges = False
-    ax.margins(x=0.2)
-    ax.set(xlabel=f"Change in {_labels([quantity], 50)[0]}", ylim=(len(reasons) - 0.4, -0.6))
+def reasons_plot(reasons: Mapping[str, pd.Series]) -> Figure:
+    """For each quantity, one case's contributions to it, named by their inputs and values."""
+    columns, n_bars = min(len(reasons), 3), max(map(len, reasons.values()))
+    rows = -(-len(reasons) // columns)
+    size = min(3 + 2.5 * columns, 8), rows * (0.8 + 0.25 * n_bars)
+    figure = Figure(size, layout="constrained")
+    for cell, (quantity, own) in enumerate(reasons.items(), 1):
+        ax = _open(figure.add_subplot(rows, columns, cell))
+        bars = ax.barh(range(len(own)), own, 0.7, color=np.where(own > 0, _PALE, _SAND))
+        ax.bar_label(bars, [rough(value, sign=True) for value in own], padding=2, fontsize=9)
+        ax.axvline(0, color=_GREY, linewidth=0.8)
+        ax.set_yticks(range(len(own)), _labels(own.index, 32))
+        ax.tick_params(length=0)
+        ax.use_sticky_edges = False
+        ax.margins(x=0.15 * (1 + columns))
+        ax.set(
+            xlabel=f"Change in {_labels([quantity], 60)[0]}", ylim=(len(own) - 0.4, -0.6), xticks=[]
+        )
+        ax.spines[["left", "bottom"]].set_visible(False)
     return figure
 
 

@@ -11,6 +11,11 @@ from pnn_fast.workflow.reading import Table
 from pnn_fast.workflow.scoring.reasons import cell_text
 from pnn_fast.workflow.scoring.scorer import number_columns
 
+LEGEND = (
+    "The chance is that of meeting all that you asked for. Under each prediction is the range in "
+    "which the true value should lie nine times in ten."
+)
+
 _REACH_PER_ERROR = 2
 """Half of a 90% range is about twice the mean error."""
 

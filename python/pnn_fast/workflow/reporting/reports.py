@@ -3,8 +3,8 @@
 import base64
 import hashlib
 from collections.abc import Sequence
-from dataclasses import replace
 from datetime import datetime
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -16,11 +16,11 @@ from matplotlib.figure import Figure
 
 from pnn_fast import __version__
 from pnn_fast.schemes import list_schemes
-from pnn_fast.workflow.effects import drivers
+from pnn_fast.workflow.effects import drivers, explainable
 from pnn_fast.workflow.evaluation.comparison import Choice, Comparison, narrowed
-from pnn_fast.workflow.evaluation.importances import MAX_COLUMNS, importance
+from pnn_fast.workflow.evaluation.importances import MAX_COLUMNS
 from pnn_fast.workflow.evaluation.later_cases import Evaluation
-from pnn_fast.workflow.evaluation.sweeping import Sweep, sweep
+from pnn_fast.workflow.evaluation.sweeping import Sweep
 from pnn_fast.workflow.evaluation.trials import YARDSTICK
 from pnn_fast.workflow.progress import Progress, silent, within
 from pnn_fast.workflow.reading import Source, Table, Upload
@@ -28,6 +28,7 @@ from pnn_fast.workflow.reading.formats.folders import members_of
 from pnn_fast.workflow.reporting import (
     cautions,
     findings,
+    gallery,
     notices,
     overview,
     plots,
@@ -40,7 +41,6 @@ from pnn_fast.workflow.scoring.table_model import TableModel
 from pnn_fast.workflow.training import equipped, final_model
 
 _SOFTWARE = f"pnn-fast {__version__}, scikit-learn {sklearn.__version__}, NumPy {np.__version__}"
-_WITH_SIGMA = ("pnn", "pnn-classical", "grnn")
 _YARDSTICK = "scikit-learn's histogram boosting at its defaults, for comparison only"
 
 
@@ -72,19 +72,15 @@ def report(
     progress("Fitting the model for the report", 0.0)
     shown = model if model and model.schemes_ == names else final_model(comparison, names)
     shown, found = equipped(shown, comparison), []
-    if shown.n_features_in_ <= MAX_COLUMNS:
+    if explainable(shown):
         progress("Finding what drives it", 0.2)
         found = drivers(shown)
     sections = []
     for index, (part, own) in enumerate(zip(comparison.per_target, names, strict=True)):
         told = within(progress, 0.3 + index / len(names) / 2, 0.3 + (index + 1) / len(names) / 2)
-        curves, plan = None, replace(part.plan, metric=None)
-        losses = importance(part, own, within(told, 0, 0.7))
-        if has_sigma(own):
-            curves = sweep(
-                part.table, plan, test=part.experiment.test, progress=within(told, 0.7, 1)
-            )
-        sections.append((part, own, losses, curves, found[index] if found else None))
+        driven = partial(found.__getitem__, index) if found else None
+        offered = gallery.offered(part, own, driven).items()
+        sections.append((part, own, {title: draw(told) for title, draw in offered}))
     progress("Drawing the report", 0.8)
     return _page(
         "comparison.html",
@@ -99,11 +95,6 @@ def report(
         descriptions=list_schemes() | {YARDSTICK: _YARDSTICK},
         max_columns=MAX_COLUMNS,
     )
-
-
-def has_sigma(scheme: str) -> bool:
-    """Whether the curves of `sweep` say anything about this scheme."""
-    return scheme in _WITH_SIGMA
 
 
 def sweep_report(curves: Sweep, command: str, *, files: Sequence[Source] = ()) -> str:
