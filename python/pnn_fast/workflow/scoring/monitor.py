@@ -35,7 +35,7 @@ _INDICATOR_WIDTH = 0.5
 _FARTHEST = 1e6
 """In widths. Beyond it a value's distance no longer matters, and might overflow."""
 _FOLDS = 5
-_NEAR = 0.01
+_NEAR = 0.1
 
 
 @dataclass(frozen=True)
@@ -101,8 +101,13 @@ class Monitor:
         return np.where(out_of_range, 1.0, np.searchsorted(self.percentiles, distances) / 100)
 
     def remoteness(self, distances: Floats) -> Floats:
-        """The distances as lengths. Beyond 1 a row is unusual."""
-        return np.sqrt(distances.clip(0) / max(self.percentiles[round(100 * UNUSUAL) - 1], _NEAR))
+        """The distances as lengths, with 1 where training rows grow scarce.
+
+        That is where rows become unusual, or at Tukey's fence if a few odd rows lie far out.
+        """
+        lower, upper, unusual = np.sqrt(self.percentiles[[24, 74, 98]].clip(0))
+        edge = min(unusual, upper + 1.5 * (upper - lower))
+        return np.sqrt(distances.clip(0)) / max(edge, _NEAR)
 
     def nearest(self, query: Floats, coded: Floats, k: int) -> Codes:
         """The positions of the `k` coded rows nearest to `query`, in the same widths."""

@@ -83,7 +83,7 @@ class Uncertainty:
 
 
 def _widened(spread: Floats, guessing: Floats, remoteness: Floats) -> Floats:
-    """Hardly a held-out row is unusual, so out there caution must take the place of evidence."""
+    """Few held-out rows are remote, so out there caution must take the place of evidence."""
     floor = np.maximum(_EXACT * guessing, np.finfo(float).tiny)
     spread = np.maximum(spread, floor)
     share = 1 - 1 / np.maximum(remoteness, 1)
