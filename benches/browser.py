@@ -77,8 +77,9 @@ class Visitor:
             "data-test-script-state", "notRunning"
         )
 
-    def upload(self, path: Path, label: str = "past cases here") -> None:
-        box = self.page.get_by_test_id("stFileUploader").filter(has_text=label)
+    def upload(self, path: Path, label: str = "") -> None:
+        """To the box with this label; by default, to the main one."""
+        box = self.page.get_by_test_id("stFileUploader").filter(has_text=label).first
         expect(box.locator("input[type=file]")).to_be_enabled()
         box.locator("input[type=file]").set_input_files(path)
 
@@ -100,6 +101,14 @@ class Visitor:
                 entry.click(timeout=_GLANCE_MS)
                 return
         raise TimeoutError(f"{label} never offered {option}.")
+
+    def give_role(self, column: str, role: str) -> None:
+        group = self.page.get_by_role("radiogroup", name=f"Role of {column}", exact=True)
+        group.get_by_role("radio", name=role, exact=True).click()
+        self.settle()
+
+    def type(self, label: str, text: str) -> None:
+        self.page.get_by_role("textbox", name=label, exact=True).fill(text)
 
     def plot(self, title: str) -> None:
         self.press(title)

@@ -7,9 +7,11 @@ from playwright.sync_api import expect
 
 from pnn_fast import PNNClassifier, load_model, save_model
 from pnn_fast.cli import main
+from pnn_fast.workflow.reporting.options import for_app
+from pnn_fast.workflow.reporting.wording import formatted
 
 VERDICT = "on new cases expect"
-CLASS_PLOTS = ("ROC", "Calibration", "Sigma curves", "Permutation importance", "Confusion matrix")
+CLASS_PLOTS = ("ROC", "Calibration", "Permutation importance", "Confusion matrix")
 
 
 def cases(labels=("fail", "pass"), n=80, seed=0):
@@ -49,8 +51,20 @@ def train_a_pnn(visitor):
     visitor.sees(VERDICT)
 
 
+def train_a_ridge(visitor):
+    visitor.click("Build", "tab")
+    schemes = visitor.page.get_by_test_id("stMultiSelect").filter(has_text="Schemes")
+    schemes.get_by_role("button", name="Clear all").click()
+    visitor.sees("Choose one or more")
+    visitor.choose("Schemes", "ridge")
+    visitor.page.keyboard.press("Escape")
+    visitor.click("Compare these")
+    visitor.sees("Usually off by")
+
+
 def score(visitor, path):
     visitor.click("Predict", "tab")
+    visitor.click("A file of new cases", "tab")
     visitor.upload(path, "New cases")
     visitor.sees(f"rows of {path.name}")
 
@@ -70,12 +84,12 @@ def test_the_whole_job_on_a_messy_csv_gives_the_command_lines_results(visit, com
     visitor.press("Show raw data")
     expect(visitor.page.get_by_test_id("stDataFrame")).to_contain_text("S001")
     visitor.click("Compare all")
-    visitor.sees(expected["verdict"])
+    visitor.sees(expected["verdict"].partition(" It is right")[0])
     best = expected["schemes"][0]
     tiles = visitor.shown(".tiles > div").all_inner_texts()
-    for tile, (metric, training) in zip(tiles, best["training"].items(), strict=True):
-        assert f"\n{best[metric]:.1%}\n" in tile
-        assert tile.endswith(f"In training: {training:.1%}")
+    for tile, metric in zip(tiles, ("auc", "accuracy"), strict=False):
+        assert f"\n{formatted(metric, best[metric])}\n" in tile
+        assert tile.endswith(f"In training: {formatted(metric, best['training'][metric])}")
     for title in (*CLASS_PLOTS, "The schemes side by side"):
         visitor.plot(title)
 
@@ -85,6 +99,7 @@ def test_the_whole_job_on_a_messy_csv_gives_the_command_lines_results(visit, com
     goal = ("--positive", "fail", "--min-recall", "0.95", "--scheme", best["name"])
     trained = json.loads(command("train", past, *goal, "-o", tmp_path / "cli.pnn", "--json").out)
     visitor.sees(trained["decision_costs"][1])
+    visitor.sees("Passed rows that are bad")
 
     score(visitor, new)
     predictions = visitor.download("Predictions (CSV)", tmp_path)
@@ -121,15 +136,17 @@ def test_the_papers_menus_train_on_a_workbook_and_the_model_loads_again(visit, c
     visitor.sees("Gamma")
     visitor.page.get_by_role("spinbutton", name="Sigma").fill("0.3")
     visitor.click("Train")
-    visitor.sees(expected["verdict"])
+    visitor.sees(expected["verdict"].partition(" It is right")[0])
     model = visitor.download("the model", tmp_path)
     assert load_model(model).params == load_model(tmp_path / "cli.pnn").params
 
     visitor.upload(model)
     visitor.sees('predicts "grade" from 3 inputs')
-    expect(visitor.page.get_by_text(VERDICT)).to_have_count(0)
-    visitor.upload(saved(frame, tmp_path / "new.csv"), "New cases")
-    visitor.sees("Scored 90 rows")
+    visitor.sees(expected["verdict"])
+    visitor.press("Test it on later cases")
+    visitor.upload(new := saved(frame, tmp_path / "new.csv"), "Later cases")
+    visitor.sees("On the 90 rows of new.csv")
+    score(visitor, new)
     predictions = pd.read_excel(visitor.download("(Excel)", tmp_path), engine="openpyxl")
     assert list(predictions["prediction"]) == list(load_model(model).predict(frame))
 
@@ -140,7 +157,6 @@ def test_a_typed_case_gets_its_neighbours_and_a_flag_when_unusual(visit, tmp_pat
     visitor.upload(saved(frame, tmp_path / "lab.csv"))
     train_a_pnn(visitor)
     visitor.click("Predict", "tab")
-    visitor.click("One case", "tab")
     known = frame.loc[frame["mass"].sub(7.5).abs().idxmin()]
 
     def type_in(mass):
@@ -151,9 +167,9 @@ def test_a_typed_case_gets_its_neighbours_and_a_flag_when_unusual(visit, tmp_pat
     visitor.choose("shape", known["shape"])
     visitor.page.get_by_role("textbox", name="size").fill(str(known["size"]))
     type_in(str(known["mass"]).replace(".", ","))
-    visitor.sees("Predicted grade: pass.")
-    nearest = visitor.shown(".similar tr").filter(has_text="sample id").locator("td").nth(1)
-    expect(nearest).to_have_text(known["sample id"])
+    visitor.sees("Predicted grade: pass, with a probability")
+    expect(visitor.shown(".similar thead th").nth(2)).to_contain_text(known["sample id"])
+    expect(visitor.page.get_by_role("img", name="Reasons")).to_be_visible()
     expect(visitor.page.get_by_text("Unusual:")).to_have_count(0)
     type_in("")
     visitor.sees('Less sure than the test figures suggest, without "mass".')
@@ -164,20 +180,56 @@ def test_a_typed_case_gets_its_neighbours_and_a_flag_when_unusual(visit, tmp_pat
     expect(visitor.page.get_by_text("Predicted grade")).to_have_count(0)
 
 
+def test_three_outcomes_go_from_upload_to_recipes_on_a_laptops_screen(visit, tmp_path):
+    rng = np.random.default_rng(0)
+    frame = pd.DataFrame(rng.random((120, 13)).round(2)).add_prefix("part ")
+    for part, (name, size) in enumerate((("yield", 1000), ("tensile", 1200), ("elongation", 8))):
+        frame[name] = (size * rng.normal(1 + frame[f"part {part}"], 0.05)).round(1)
+    visitor = visit()
+    visitor.page.set_viewport_size({"width": 1366, "height": 768})
+    visitor.upload(saved(frame, tmp_path / "alloys.csv"))
+    visitor.give_role("yield", "Outcome")
+    visitor.sees("14 inputs")
+    visitor.give_role("tensile", "Outcome")
+    visitor.sees("13 inputs")
+    train_a_ridge(visitor)
+    expect(visitor.shown(".errors")).to_be_in_viewport(ratio=1)
+
+    visitor.click("Predict", "tab")
+    visitor.choose("Start from a past case", "Row 2")
+    expect(visitor.page.get_by_role("textbox", name="part 3")).to_have_value(str(frame.iloc[0, 3]))
+    visitor.click("Score this case")
+    visitor.sees("90% range")
+    expect(visitor.page.get_by_role("img", name="Reasons")).to_be_in_viewport(ratio=1)
+
+    visitor.click("Design", "tab")
+    visitor.type("yield at least", "1400")
+    visitor.type("elongation at least", "10,5")
+    visitor.click("Suggest recipes")
+    visitor.sees("Nearest real case")
+    for table in (".outlook", ".recipes"):
+        expect(visitor.shown(table)).to_be_in_viewport(ratio=1)
+    recipes = pd.read_csv(visitor.download("Recipes (CSV)", tmp_path))
+    assert len(recipes) == 5
+    assert (recipes["part 0"] > 0.4).all()
+    assert (recipes["prediction_elongation"] > 10.5).all()
+    report = visitor.download("the report", tmp_path).read_text(encoding="utf-8")
+    assert "--target yield --target tensile --target elongation" in report
+
+
 def test_changing_the_data_removes_the_result(visit, tmp_path):
     visitor = visit()
     visitor.upload(saved(cases(), tmp_path / "lab.csv"))
     results = visitor.page.locator(".verdict, .doubt, .tiles, figure")
     train_a_pnn(visitor)
     visitor.click("Data", "tab")
-    visitor.choose("Column to predict", "mass")
-    visitor.sees("Compare all")
+    visitor.give_role("mass", "Outcome")
+    visitor.sees('target "mass"')
     expect(results).to_have_count(0)
 
-    visitor.click("Compare all")
-    visitor.sees("R² of about")
-    for title in ("Sigma curves", "Predictions and errors"):
-        visitor.plot(title)
+    train_a_ridge(visitor)
+    visitor.plot("Predictions and errors")
+    expect(visitor.page.get_by_text("Sigma curves")).to_have_count(0)
     visitor.upload(saved(cases(n=60), tmp_path / "other" / "lab.csv"))
     visitor.sees('60 rows, 3 inputs, target "grade"')
     expect(results).to_have_count(0)
@@ -192,7 +244,7 @@ def test_groups_and_a_test_file_reach_the_folds(visit, tmp_path):
     visitor.click("Data", "tab")
     visitor.press("Test on a separate file")
     visitor.upload(saved(frame[:30], tmp_path / "later.csv"), "Cases to test on")
-    visitor.sees("Compare all")
+    expect(visitor.page.get_by_text(VERDICT)).to_have_count(0)
     visitor.click("Build", "tab")
     visitor.click("Train")
     visitor.sees("tested on 30 of later.csv")
@@ -250,7 +302,7 @@ def test_a_bad_upload_gets_the_command_lines_message_and_the_page_goes_on(
         message = command(*words).err.removeprefix("Error: ").splitlines()[0]
         assert name in message
         visitor.upload(tmp_path / name)
-        visitor.sees(message)
+        visitor.sees(for_app(message))
     visitor.upload(saved(cases(), tmp_path / "lab.csv"))
     visitor.sees("Compare all")
     expect(visitor.page.locator(".error")).to_have_count(0)

@@ -110,13 +110,20 @@ class AutoRegressor(RegressorMixin, AutoModel):
         ndarray of shape (n_samples, 2) or (n_samples, n_targets, 2)
             The low and the high end.
         """
+        return self.predict_with_interval(X, coverage)[1]
+
+    def predict_with_interval(self, X: Any, coverage: float = 0.9) -> tuple[Floats, Floats]:
+        """What `predict` and `predict_interval` give, for the cost of one."""
         check_coverage(coverage)
         coded = self._coded(X)
+        numbers = np.empty((len(coded), len(self.networks_)))
         ends = np.empty((len(coded), len(self.networks_), 2))
         for index, ranges in enumerate(self.ranges_):
             for block, positions, scores, likeness in self._scored(coded, index):
+                numbers[block, index] = scores[:, 0]
                 ends[block, index] = ranges.around(scores[:, 0], positions, likeness, coverage)
-        return ends.reshape(-1, *self.case_targets_.shape[1:], 2)
+        shape = (-1, *self.case_targets_.shape[1:])
+        return numbers.reshape(shape), ends.reshape(*shape, 2)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

@@ -65,14 +65,13 @@ def scorer_of(
     inputs = Inputs(replace(schema_of(specs), columns=tuple(columns), header=header), specs)
     estimate, refusals = partial(_estimate, model), None if own else partial(_refusals, model)
     scorer = Scorer(inputs, estimate, classes, width_of(model), refusals=refusals)
-    if own and hasattr(model, "predict_interval"):
+    if own and hasattr(model, "predict_with_interval"):
         scorer = replace(scorer, bounds=partial(_bounds, model, coverage))
     return scorer.explaining(partial(_contributions, model) if own else None, explain)
 
 
 def _bounds(model: Any, coverage: float, rows: CodedRows, _: object) -> tuple[Floats, Floats]:
-    rows = CodedRows(rows.values, _specs_of(model))
-    return model.predict(rows), model.predict_interval(rows, coverage)
+    return model.predict_with_interval(CodedRows(rows.values, _specs_of(model)), coverage)
 
 
 def _contributions(model: Any, rows: CodedRows) -> tuple[Floats, Any]:

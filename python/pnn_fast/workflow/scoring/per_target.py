@@ -50,7 +50,9 @@ def own_forecast(estimator: Any, rows: CodedRows) -> Forecast:
     if isinstance(estimator, PerTarget):
         parts = (own_forecast(each, rows) for each in estimator.estimators)
         return Forecast(*map(np.hstack, zip(*parts, strict=True)))
-    predicted = np.reshape(estimator.predict(rows), (len(rows), 1)).astype(float)
-    if not hasattr(estimator, "predict_interval"):
+    if not hasattr(estimator, "predict_with_interval"):
+        predicted = np.reshape(estimator.predict(rows), (len(rows), 1)).astype(float)
         return Forecast(predicted, np.ones_like(predicted))
-    return Forecast(predicted, np.diff(estimator.predict_interval(rows)).clip(1e-150))
+    predicted, ends = estimator.predict_with_interval(rows)
+    # A fit to a handful of rows may have no interval, and a constant has one of no width.
+    return Forecast(predicted[:, None], np.nan_to_num(np.diff(ends), nan=1).clip(1e-150))
