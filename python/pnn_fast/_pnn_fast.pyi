@@ -27,7 +27,7 @@ def simd_levels() -> list[str]:
     """The instruction sets that this processor runs, best first."""
 
 def total_memory() -> int:
-    """In bytes, within the container's limit if there is one."""
+    """The machine's, in bytes."""
 
 def expand(
     rows: Floats, degree: int, include_bias: bool, interaction_only: bool, width: int, threads: int
@@ -84,9 +84,6 @@ class PatternSet:
     def value_means(self, queries: Floats, threads: int, groups: Codes | None = None) -> Floats:
         """(m, T): the mean of `values`, weighted by the terms."""
 
-    def value_sums(self, queries: Floats, threads: int, groups: Codes | None = None) -> Floats:
-        """(m, T): the sum of `values` times the terms, not normalised."""
-
     def heaviest(
         self, queries: Floats, k: int, factors: Floats, threads: int, groups: Codes | None = None
     ) -> tuple[Codes, Floats]:
@@ -94,9 +91,6 @@ class PatternSet:
 
         Where fewer than k patterns have a vote, the rest are row -1 with share 0.
         """
-
-    def exponents(self, queries: Floats, threads: int) -> Floats:
-        """(m, n): minus the log of every term, for solvers that need the matrix itself."""
 
     def sweep(
         self, queries: Floats, multipliers: Floats, threads: int, groups: Codes | None = None

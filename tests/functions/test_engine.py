@@ -97,18 +97,6 @@ def test_a_sweep_equals_separate_sums(simd_level, problem):
     assert_allclose(patterns.sweep(queries, multipliers, 2), expected, tolerance, tolerance)
 
 
-@few
-@given(ANY_SIZE)
-def test_exponents_and_value_sums_match_the_oracle(simd_level, problem):
-    values = np.cos(np.arange(len(problem.labels)))[:, None]
-    patterns, queries, _ = packed(problem, values=values)
-    logs = problem.expected(lambda q, p, _, *rest: reference.log_terms(q, p, *rest))
-    tolerance, terms = TOLERANCE[problem.dtype], np.exp(logs)
-    assert_allclose(patterns.exponents(queries, 2), -logs, tolerance, tolerance)
-    error = abs(patterns.value_sums(queries, 2) - terms @ values)
-    assert_array_less(error, 2 * tolerance * terms.sum(1, keepdims=True) + 1e-37)
-
-
 @pytest.mark.parametrize("kernel", KERNELS)
 @pytest.mark.parametrize("regression", [False, True])
 def test_the_width_gradient_equals_a_numerical_one(simd_level, rng, kernel, regression):

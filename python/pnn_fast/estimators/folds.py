@@ -131,12 +131,6 @@ def twin_groups(rows: Floats) -> Codes:
     return _twins(rows.T, _row_ranks(rows.T))
 
 
-def deal_folds(
-    rows: Floats, classes: Codes, groups: Codes | None, n_folds: int, rng: np.random.RandomState
-) -> Deal:
-    return CaseKFold(max(n_folds, 2), random_state=rng).deal(rows, classes, groups)
-
-
 def in_one_group(classes: Codes, groups: Codes, weights: Floats) -> NDArray[np.bool_]:
     """For each row, whether its class has weight in one group alone, and is left out with it."""
     pairs = np.unique(np.c_[classes, groups][weights > 0], axis=0)

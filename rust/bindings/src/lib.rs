@@ -20,12 +20,12 @@ mod _pnn_fast {
     #[expect(non_upper_case_globals, reason = "Python's name for it")]
     const __version__: &str = env!("CARGO_PKG_VERSION");
 
-    /// In bytes, within the container's limit if there is one.
+    /// The machine's, in bytes.
     #[pyfunction]
     fn total_memory() -> u64 {
         let mut system = sysinfo::System::new();
         system.refresh_memory();
-        system.cgroup_limits().map_or(system.total_memory(), |limits| limits.total_memory)
+        system.total_memory()
     }
 
     #[pyfunction]

@@ -130,19 +130,6 @@ impl PatternSet {
         })
     }
 
-    #[pyo3(signature = (queries, threads, groups=None))]
-    fn value_sums<'py>(&self, queries: Matrix<'py>, threads: usize, groups: Groups) -> Output<'py> {
-        per_query!(queries, groups, threads, self.0.n_values(), out => {
-            self.0.value_sums(queries, threads, out)
-        })
-    }
-
-    fn exponents<'py>(&self, queries: Matrix<'py>, threads: usize) -> Output<'py> {
-        per_query!(queries, None, threads, self.0.len(), out => {
-            self.0.exponents(queries, threads, out)
-        })
-    }
-
     #[pyo3(signature = (queries, multipliers, threads, groups=None))]
     fn sweep<'py>(
         &self,

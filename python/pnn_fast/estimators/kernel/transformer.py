@@ -157,9 +157,8 @@ class PNNTransformer(OneToOneFeatureMixin, TransformerMixin, BasePNN):
         if cases.groups is None:
             cases = replace(cases, groups=np.arange(len(cases)))
         threads = thread_count(self.n_threads)
-        return LeaveOut(cases, cases, cases.class_weights(), self.kernel, threads).proba(
-            self.sigma_
-        )
+        test = LeaveOut(cases, cases, cases.class_weights(), self.kernel, threads)
+        return test.proba(self.sigma_)
 
     def _by_refitting(self, cases: Cases, folds: list[Fold]) -> Floats:
         def proba(train: Codes, test: Codes) -> Floats:

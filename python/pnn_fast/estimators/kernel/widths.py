@@ -40,13 +40,12 @@ _STANDS_OUT = 3  # in scales from the column's centre
 
 @blas_threads(1)
 def tune(tuning: TuningRows, per_column: bool) -> tuple[Floats, list[Floats]]:
-    """The widths for the fitted model, and for each fold, of standardised rows."""
+    """The widths for the fitted model, and for each fold. The rows are standardised."""
     search = _Search(tuning)
     logs: Floats = np.zeros((len(tuning.folds), tuning.cases.rows.shape[1]))
     few = tuning.cases.head(_LEARNING_PATTERNS)
-    logs, cost = search.rescaled(
-        [tuning.leave_out(few, search.rating_queries)], logs, range(-6, 7, 2)
-    )
+    on_few = tuning.leave_out(few, search.rating_queries)
+    logs, cost = search.rescaled([on_few], logs, range(-6, 7, 2))
 
     if per_column and logs.shape[1] > 1 and len(tuning.folds) > 1:
         # At narrow widths only the nearest pattern votes, and there is no slope to follow.
@@ -63,9 +62,8 @@ def tune(tuning: TuningRows, per_column: bool) -> tuple[Floats, list[Floats]]:
         logs, _ = search.rescaled(search.by_fold(by_fold), logs)
     fitted = logs.mean(axis=0, keepdims=True)
     if not tuning.max_patterns and len(tuning.sample) < len(tuning.cases):
-        fitted, _ = search.rescaled(
-            [tuning.leave_out(tuning.cases, search.learning_queries)], fitted
-        )
+        on_all = tuning.leave_out(tuning.cases, search.learning_queries)
+        fitted, _ = search.rescaled([on_all], fitted)
     return _widths(fitted[0]), [_widths(row) for row in logs]
 
 

@@ -3,7 +3,6 @@
 //! Each method fills `out`, row-major, with one row per query.
 
 pub(crate) mod classes;
-mod exponents;
 mod gradient;
 mod heaviest;
 mod sum;

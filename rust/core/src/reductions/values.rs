@@ -1,4 +1,4 @@
-//! Terms times each pattern's values: the GRNN, and kernel expansions with solved weights.
+//! Terms times each pattern's values: the GRNN.
 
 use std::array;
 
@@ -78,20 +78,6 @@ impl PatternSet {
         let sums = ValueSums { n_values: self.n_values };
         self.reduce(queries, &sums, threads, (out, self.n_values), |sums, out| {
             write(out, sums[1..].iter().map(|sum| sum.scaled / sums[0].scaled));
-        })
-    }
-
-    /// The sum of the values times the terms.
-    pub fn value_sums<T: Real>(
-        &self,
-        queries: Queries<T>,
-        threads: &Threads,
-        out: &mut [T],
-    ) -> Result<()> {
-        let sums = ValueSums { n_values: self.n_values };
-        let unit = self.log_unit.exp();
-        self.reduce(queries, &sums, threads, (out, self.n_values), |sums, out| {
-            write(out, sums[1..].iter().map(|sum| sum.at(0.0) * unit));
         })
     }
 }
