@@ -14,10 +14,11 @@ import numpy as np
 
 from pnn_fast.model_file import ModelFileError, load_model
 from pnn_fast.model_file.steps import STEPS
-from tests.model_file.released import FOLDER, answers, cases
+from tests.model_file.released import FOLDER, FORMAT_2_FOLDER, answers, cases
 from tests.model_file.tampering import joined, parts, slots
 
 FILES = {path.stem: path.read_bytes() for path in sorted(FOLDER.glob("*.pnn"))}
+FILES |= {f"2-{path.stem}": path.read_bytes() for path in sorted(FORMAT_2_FOLDER.glob("*.pnn"))}
 ODD_VALUES = [None, True, -1, 0, 7, 70, 10**5, 10**9, 10**30, 0.5, "", "\x1b[2J", [], {}]
 ODD_VALUES += [{"float": "nan"}, {"float": "inf"}, {"tuple": []}, *list(STEPS)[::4]]
 

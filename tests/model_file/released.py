@@ -1,4 +1,4 @@
-"""The files of the first release, and the synthetic rows that they were made from.
+"""The stored files of each format, and the synthetic rows that they were made from.
 
 Every later release must load them, so they are never written again.
 """
@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 FOLDER = Path(__file__).with_name("format_1_files")
+FORMAT_2_FOLDER = FOLDER.with_name("format_2_files")
 
 
 def cases(n_rows, start):
@@ -20,7 +21,7 @@ def cases(n_rows, start):
 
 
 def inputs(name, table):
-    return table if name.startswith("table") else table.drop(columns="site")
+    return table if "table" in name or "prepared" in name else table.drop(columns="site")
 
 
 def answers(name, model):

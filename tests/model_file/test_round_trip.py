@@ -16,7 +16,7 @@ from sklearn.preprocessing import MinMaxScaler, RobustScaler, StandardScaler
 from sklearn.svm import SVC
 
 import pnn_fast as pf
-from pnn_fast.model_file import ModelFileError, load_model, save_model
+from pnn_fast.model_file import ModelFileError, load_model, probes, save_model
 from pnn_fast.model_file.steps import STEPS, step_class
 from pnn_fast.schemes import SCHEMES
 from pnn_fast.workflow.evaluation.decisions import Thresholds
@@ -234,3 +234,11 @@ def test_a_full_disk_leaves_the_old_file(tmp_path, monkeypatch):
 def test_an_unfitted_model_is_refused():
     with pytest.raises(ValueError, match="not fitted"):
         saved(pf.PNNClassifier())
+
+
+@pytest.mark.parametrize("model", [pf.AutoClassifier(), TableModel("svm-rbf")])
+def test_the_probes_of_a_model_of_tables_lie_around_its_numbers(model):
+    X, y = table(0)
+    numbers = probes.record(model.fit(X.assign(a=X["a"] + 2000), y))["numbers"][:, 0]
+    assert abs(np.nanmedian(numbers) - 2000) < 3 < np.nanmax(numbers) - 2003
+    assert np.isnan(numbers).any()

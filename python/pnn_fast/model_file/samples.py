@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from importlib.util import find_spec
+from numbers import Real
 from typing import Any, NamedTuple
 
 import narwhals.stable.v2 as nw
@@ -16,7 +17,7 @@ from pnn_fast.model_file.stand_ins import stand_in_for
 from pnn_fast.model_file.stand_ins.column_transformer import PASSTHROUGH, StoredColumnTransformer
 from pnn_fast.model_file.stand_ins.preparation import StoredEncoder, StoredImputer
 
-_MEASURED_PATTERNS = 200
+_MEASURED_ROWS = 200
 
 
 class Typical(NamedTuple):
@@ -41,7 +42,8 @@ def typical_columns(model: Any, after: Sequence[Typical] = ()) -> Sequence[Typic
         step = stand_in.of(step)
     match step:
         case FrameEncoder():
-            return [Typical(categories=[*names, ""] if names else ()) for names in step.categories_]
+            columns = zip(*_centres_and_spreads(model, step), step.categories_, strict=True)
+            return [Typical(at, by, [*names, ""] if names else ()) for at, by, names in columns]
         case CategoryEncoder():
             return [Typical(categories=range(len(spec.categories))) for spec in step.columns]
         case StoredEncoder():
@@ -51,7 +53,7 @@ def typical_columns(model: Any, after: Sequence[Typical] = ()) -> Sequence[Typic
             return _before_imputer(step, after)
         case StoredColumnTransformer():
             return _before_parts(step, after)
-    return list(map(Typical, *_centres_and_spreads(step)))
+    return list(map(Typical, *_centres_and_spreads(step, step)))
 
 
 def column_names(model: Any) -> Sequence[str] | None:
@@ -99,26 +101,34 @@ def _steps(pipeline: Pipeline) -> list[Any]:
     return [step for _, step in pipeline.steps if step not in (None, PASSTHROUGH)]
 
 
-def _centres_and_spreads(step: Any) -> Sequence[Floats]:
-    scaling = getattr(step, "scaling_", getattr(step, "columns_", None))
-    if scaling is None and hasattr(step, "patterns_"):
-        scaling = ColumnScaling.of(step.patterns_[:: len(step.patterns_) // _MEASURED_PATTERNS + 1])
-    if scaling is not None:
+def _centres_and_spreads(model: Any, first: Any) -> tuple[Floats, Floats]:
+    """For the columns of the `first` step of a model, from whatever the model keeps of them."""
+
+    def kept(*names: str, default: Any = None) -> Any:
+        found = (getattr(model, name, None) for name in names)
+        return next((each for each in found if each is not None), default)
+
+    if (rows := kept("cases_", "patterns_")) is not None and len(rows):
+        scaling = ColumnScaling.of(rows[:: len(rows) // _MEASURED_ROWS + 1])
         return scaling.centre, scaling.scale
-
-    def first(*names: str, default: float) -> Floats:
-        found = (getattr(step, name, None) for name in names)
-        return next((each for each in found if each is not None), np.full(n_columns, default))
-
-    n_columns = step.n_features_in_
-    return first("mean_", "center_", "data_min_", default=0), first(
-        "data_range_", "scale_", default=1
-    )
+    if scaling := kept("scaling_", "columns_"):
+        return scaling.centre, scaling.scale
+    if (profile := kept("profile_")) and len(profile.median) == first.n_features_in_:
+        # The nearer end of the range, since the other may be a stray.
+        halves = np.abs([profile.low, profile.high] - profile.median)
+        return profile.median, np.where(
+            halves.all(axis=0), halves.min(axis=0), halves.max(axis=0)
+        ) / 2
+    zeros = np.zeros(first.n_features_in_)
+    centres = kept("mean_", "center_", "data_min_", default=zeros)
+    return centres, kept("data_range_", "scale_", default=zeros + 1)
 
 
 def _before_imputer(imputer: StoredImputer, after: Sequence[Typical]) -> list[Typical]:
     columns = [
-        Typical(categories=[fill]) if isinstance(fill, str) else Typical(np.nan_to_num(float(fill)))
+        Typical(np.nan_to_num(float(fill)))
+        if isinstance(fill, Real)
+        else Typical(categories=[fill])
         for fill in imputer.statistics_
     ]
     for position, later in zip(imputer.kept_, after, strict=False):

@@ -4,6 +4,7 @@ import re
 import warnings
 from collections.abc import Iterator
 from contextlib import suppress
+from numbers import Real
 from typing import Any, Self
 
 import narwhals.stable.v2 as nw
@@ -57,7 +58,7 @@ class StoredImputer(StoredTransformer):
         return stored
 
     def transform(self, X: Any) -> NDArray[Any]:
-        text = any(isinstance(fill, str) for fill in self.statistics_)
+        text = not all(isinstance(fill, Real) for fill in self.statistics_)
         dtype = (np.float64, np.float32) if self.averages_ else object if text else None
         nan_is_gap = _is_nan(np.array(self.markers_, object)).any()
         finite = "allow-nan" if nan_is_gap else True
