@@ -109,6 +109,12 @@ def test_real_line_breaks_among_commas_are_one_cell(remark):
     assert batch.cells["remark"].to_pylist() == ["seen"] * 5 + [remark]
 
 
+def test_stray_quotes_in_two_columns_are_an_error_and_not_one_bad_row():
+    text = "a,first,second\n" + "1.5,seen,seen\n" * 5 + '2.5,seen,"\n3.5,",seen\n'
+    with pytest.raises(UserError, match="row 7: a quoted cell runs on to row 8"):
+        list(open_table(Upload("new", text.encode())).batches())
+
+
 def test_a_long_cell_needs_no_change_to_the_csv_module():
     before, text = csv.field_size_limit(), f'a,b\n1,"{"x" * 200_000}"\n2\n'
     (batch,) = open_table(Upload("new", text.encode()), ReadOptions(header=True)).batches()

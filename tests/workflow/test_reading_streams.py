@@ -159,9 +159,10 @@ def test_columns_are_never_matched_by_a_guess(text, schema, message):
 def test_parquet_rows_are_numbered_across_pieces(tmp_path):
     path = tmp_path / "new.parquet"
     pq.write_table(pa.table({"n": np.arange(1, 120_001)}), path, row_group_size=30_000)
-    batches = [batch for piece in open_table(path).pieces() for batch in piece.batches()]
-    assert [batch.progress for batch in batches] == [0.5, 1.0]
-    for batch in batches:
+    file = open_table(path)
+    assert list(map(len, file.pieces())) == [60_000, 60_000]
+    for batch in file.batches():
+        assert batch.progress == batch.rows[-1] / 120_000
         np.testing.assert_array_equal(batch.rows, batch.cells["n"])
 
 

@@ -92,10 +92,10 @@ def numbers_of(cells: Cells, form: Form = "plain", notation: Notation = USUAL) -
     """`notation.number` of each cell, in float64. It may be the caller's own array."""
     if isinstance(cells, np.ndarray):
         values = _array_numbers(cells, form, notation)
-    elif is_categorical(cells) or cells.dtype.is_nested():
-        values = _distinct_numbers(cells, form, notation)
     elif is_text(cells) and len(cells) > _FEW_CELLS:
         values = _text_numbers(cells, form, notation)
+    elif is_categorical(cells) or cells.dtype.is_nested():
+        values = _distinct_numbers(cells, form, notation)
     else:
         boxed = cells.dtype in (nw.Boolean, nw.Decimal)
         array = (cells.cast(nw.Float64) if boxed else cells).to_numpy()

@@ -114,7 +114,7 @@ class _Rows:
             if self.dialect.spaced or row.count(delimiter) >= 2 * (width - 1):
                 cells = self.dialect.cells(row.decode())
                 held = (self.dialect.holds_a_row(cell, width, n_numbers) for cell in cells)
-                if len(cells) > width + layout.padding + 1 or any(held):
+                if len(cells) > width + layout.padding or any(held):
                     raise UserError(
                         f"{layout.file}, row {self.lines[index]}: a quoted cell runs on to row "
                         f"{self.lines[index + 1] - 1}, over what look like other cases.\n"

@@ -57,8 +57,9 @@ def with_real_names(options: ReadOptions, batch: Batch) -> ReadOptions:
     """The options, with each column under the name that the file has for it."""
 
     def real(option: str) -> tuple[str, ...] | str | None:
-        if isinstance(given := getattr(options, option), tuple | list):
-            return tuple(_find(name, f"--{option}", batch) for name in given)
+        given = getattr(options, option)
+        if isinstance(given, tuple | list) or getattr(ReadOptions, option) == ():
+            return tuple(_find(name, f"--{option}", batch) for name in _as_tuple(given))
         return None if given is None else _find(given, f"--{option}", batch)
 
     names: dict[str, Any] = {key: real(key) for key in ("target", "categorical", *_NOT_FOR_TARGETS)}
@@ -128,10 +129,10 @@ def _assign(column: FileColumn, roles: Roles, options: ReadOptions) -> None:
     name = column.name
     is_wanted = name in options.feature or name in options.categorical
     if name in options.drop:
-        roles.leave_out(name, "named by --drop", "To use it, leave that out.")
+        roles.leave_out(name, "named by --drop", "To use it, remove it from --drop.")
     elif name in options.id or name == options.group:
         why = "names the groups" if name == options.group else "named by --id"
-        roles.leave_out(name, why, "To use it, leave it out of --group and --id.")
+        roles.leave_out(name, why, "To use it, remove it from --group and --id.")
         roles.ids.append(name)
     elif not column.is_plain:
         roles.leave_out(name, "neither numbers nor text", "To use it, save it as one of those.")

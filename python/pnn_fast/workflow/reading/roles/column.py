@@ -67,8 +67,10 @@ class FileColumn(Survey):
     @cached_property
     def form(self) -> Form:
         """In a file, a stray word among dates is a slip, as it is among numbers."""
-        if self.typed_form or np.isinf(self._plain).sum() <= 2 * np.isfinite(self._plain).sum():
+        if self.typed_form or not (n_words := np.count_nonzero(np.isinf(self._plain))):
             return self.typed_form or "plain"
+        if n_words <= 2 * np.isfinite(self._plain).sum():
+            return "plain"
         forms = _WRITTEN_FORMS
         if len(self._examples) <= 10 and not self.names_a_date:
             forms = forms[:1]  # A few such as 1:10 or 10-10-10 may as well be ratios.
