@@ -7,6 +7,8 @@ import pytest
 from benches.related_rows import cases
 from benches.tables import DATA
 from pnn_fast.workflow import Plan, ReadOptions, compare, read_table, report, train, verdict
+from pnn_fast.workflow.evaluation.cut_offs import choose_cut_offs
+from pnn_fast.workflow.evaluation.metrics import metrics_for
 from pnn_fast.workflow.evaluation.suspects import GapCode, gap_codes, slips
 from pnn_fast.workflow.reporting import cautions, summaries
 from pnn_fast.workflow.reporting.options import for_app
@@ -112,6 +114,14 @@ def test_a_missed_rare_class_is_said_with_the_option_that_finds_it(rng):
     assert found > 0.78
     assert result.headline.low < found < result.headline.high
     np.testing.assert_array_equal(tuned.predict_proba(new), plain.predict_proba(new))
+
+
+def test_cut_offs_hold_where_most_probabilities_lie_just_under_the_best_one(rng):
+    chance = np.where(rng.random(4000) < 0.8, 0.028, 0.035 + rng.exponential(0.06, 4000))
+    truth, proba = 1 * (rng.random(4000) < chance), np.c_[1 - chance, chance]
+    metrics = metrics_for(truth, np.bincount(truth).tolist(), None)
+    common, rare = choose_cut_offs(proba, truth, metrics, "balanced_accuracy")
+    assert 0.028 < common / (common + rare) < 0.052
 
 
 def test_cut_offs_raise_the_f1_of_a_rare_class(rng):
