@@ -1,6 +1,6 @@
 """`train` and `compare` at ten times the rows, columns, classes or categories of a table."""
 
-import time
+import os
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -28,13 +28,15 @@ def table(rows: int, columns: int, classes: int, categories: int) -> pd.DataFram
 
 
 def run(shape: dict[str, int], words: list[str]) -> tuple[float, float]:
-    """The megabytes and seconds of one command, in a new process."""
+    """The megabytes and CPU seconds of one command, in a new process."""
     with TemporaryDirectory() as folder:
         table(**shape).to_csv(Path(folder, "cases.csv"), index=False)
         code = f"import os, pnn_fast.cli as c; os.chdir({folder!r}); "
         code += f"assert c.main({[*words, 'cases.csv', '--json']!r}) == 0"
-        start = time.perf_counter()
-        return peak_megabytes(code), time.perf_counter() - start
+        before = os.times()
+        megabytes, after = peak_megabytes(code), os.times()
+    seconds = after.children_user + after.children_system
+    return megabytes, seconds - before.children_user - before.children_system
 
 
 def main() -> None:

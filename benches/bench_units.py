@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from scipy.signal import lfilter
 
-from benches.harness import duration, publish, race
+from benches.harness import duration, publish
 from benches.tables import DATA
 from pnn_fast.workflow import Plan, Table, Upload, compare, find_units, read_table, train
 from pnn_fast.workflow.evaluation.suspects import telling_columns
@@ -51,11 +51,11 @@ def simulated(kind: str, n_rows: int) -> Table:
 
 def timing(kind: str, n_rows: int) -> dict[str, object]:
     table = simulated(kind, n_rows)
+    start = time.process_time()
     assert find_units(table).related == (kind != "independent rows")
-    (finding,) = race(lambda: find_units(table), seconds=0.3)
-    start = time.perf_counter()
+    finding = time.process_time() - start
     train(table)
-    whole = time.perf_counter() - start
+    whole = time.process_time() - start - finding
     return {
         "table": kind,
         "rows": f"{n_rows:,}",

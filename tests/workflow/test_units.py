@@ -184,6 +184,16 @@ def test_machines_that_are_logged_throughout_are_split_by_time(rng):
     assert (units.time_column, units.loose_keys[0].columns) == ("when", ("site",))
 
 
+def test_groups_that_span_all_time_cannot_also_be_tested_forward(rng):
+    frame = first(log(rng), when=HOURS, site=list("ABCDEF") * 100)
+    with pytest.raises(UserError, match="there from the start"):
+        units_of(frame, time="when", group="site")
+
+
+def test_a_handful_of_rows_many_times_over_are_not_copies(rng):
+    assert not units_of(pd.concat([cases(rng, 4)] * 30)).related
+
+
 def test_an_outcome_that_changes_once_cannot_be_tested_forward(rng):
     frame = first(log(rng), when=HOURS).assign(y=["ok"] * 400 + ["worn"] * 200)
     assert "changes with time" in str(cautions.of_comparison(compare(table_of(frame), LOGIT)))

@@ -178,7 +178,7 @@ def _mean(shares: list[Measure]) -> Measure:
     return Measure(value, influence, count=n**2 / sum(1 / max(each.count, 1) for each in shares))
 
 
-def _by_score(scores: Floats, own: Marks) -> tuple[Codes, Floats, Floats]:
+def _by_score(scores: Floats, own: Marks) -> tuple[Codes, NDArray[Any], NDArray[Any]]:
     """Each row's place among the distinct scores, and how many own and other rows are at each."""
     places = np.unique(scores, return_inverse=True)[1]
     return places, np.bincount(places, own), np.bincount(places, ~own)

@@ -124,6 +124,7 @@ def _flags(target: Floats, codes: dict[str, Codes]) -> tuple[str, ...]:
 def _terms(truth: Floats, features: pd.DataFrame) -> tuple[str, ...]:
     """A few columns of which a quantity is a weighted sum, such as the parts of a total."""
     numbers = features.select_dtypes("number")
+    numbers = numbers / numbers.abs().max()  # so that no square overflows
     numbers = ((numbers - numbers.mean()) / numbers.std()).fillna(0)
     values, chosen, left = numbers.to_numpy(), list[int](), truth - truth.mean()
     while len(chosen) < min(4, values.shape[1]):

@@ -14,6 +14,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from pnn_fast.functions.checks import Codes, Floats
+from pnn_fast.wording import quoted
 from pnn_fast.workflow.errors import UserError
 from pnn_fast.workflow.evaluation.samples import targets
 from pnn_fast.workflow.evaluation.units.clumps import joined
@@ -124,6 +125,12 @@ def find_units(table: Table) -> Units:
         time = _ranks(table.times[options.time])
     if table.group and table.groups is not None:
         groups = pd.factorize(table.groups)[0]
+        if not _some_begin_late(groups, time):
+            raise UserError(
+                f"Most groups of {quoted(table.group)} are there from the start, so later rows "
+                "cannot be of new ones.\nTo test on new groups give only --group, and to test on "
+                "later rows only --time."
+            )
         units = Units(groups, (Bond.of("key", (table.group,), groups),))
     elif not options.independent:
         return _guessed(table, truth, time)
@@ -159,7 +166,10 @@ _Proposal = tuple[Bond, Codes, int]
 def _proposals(table: Table, inputs: pd.DataFrame, truth: NDArray[Any]) -> Iterator[_Proposal]:
     target, keys = target_scores(truth), []
     copies = identical(table.features)
-    if not by_chance(table.features, copies, agreeing=likeness(target, copies).value > 0.9):
+    # A handful of distinct rows, each many times over, are all the cases that there can be.
+    handful = copies.max() + 1 < min(MIN_GUESSED, len(copies) / 5)
+    agreeing = likeness(target, copies).value > 0.9
+    if not (handful or by_chance(table.features, copies, agreeing=agreeing)):
         yield Bond.of("copies", (), copies), copies, 0
     for key in key_columns(table, inputs, target):
         keys.append(key.name)
@@ -211,7 +221,7 @@ def _some_begin_late(groups: Codes, time: Codes | None) -> bool:
     """Whether units follow one another in time, unlike machines that are all logged throughout."""
     if time is None:
         return True
-    return bool(np.median(_beginnings(groups, time)[groups]) >= np.quantile(time, 0.15))
+    return bool(np.median(_beginnings(groups, time)[groups]) >= np.quantile(time, 0.3))
 
 
 def _drifting_date(

@@ -82,7 +82,7 @@ def _slopes_move(errors: Floats, inputs: Floats, least: float) -> bool:
 def _is_sorted(values: NDArray[Any]) -> bool:
     """Whether a column only rises or only falls, but for rows added since, or parts joined."""
     steps = np.sign(np.diff(values))
-    ups, downs = np.count_nonzero(steps > 0), np.count_nonzero(steps < 0)
+    ups, downs = int((steps > 0).sum()), int((steps < 0).sum())
     if 20 * min(ups, downs) > max(ups, downs):
         # Words may be in any order, so long as each comes in one block.
         sizes = np.unique(values, return_counts=True)[1]
@@ -92,7 +92,7 @@ def _is_sorted(values: NDArray[Any]) -> bool:
 
 def _in_blocks(classes: Codes) -> bool:
     """Whether each class comes in a few blocks, as when sorted files have been joined."""
-    return np.count_nonzero(np.diff(classes)) < 3 * len(np.unique(classes))
+    return int(np.count_nonzero(np.diff(classes))) < 3 * len(np.unique(classes))
 
 
 def _is_a_log(inputs: Floats, truth: NDArray[Any], short: Codes) -> bool:
