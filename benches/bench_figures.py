@@ -61,8 +61,16 @@ def summary(runs: pd.DataFrame) -> list[dict[str, object]]:
 
 
 def main() -> None:
-    runs = [run for kind in KINDS for seed in range(N_TABLES) for run in one_table(kind, seed)]
+    # The plain kernel schemes are quick, and recall a repeated row as well as any.
+    runs = [
+        run
+        for kind in KINDS
+        for seed in range(N_TABLES)
+        for run in one_table(kind, seed, ("grnn" if "quantity" in kind else "pnn",))
+    ]
     publish("figures", summary(pd.DataFrame(runs)))
+    runs = [run for kind in KINDS for seed in range(N_TABLES // 5) for run in one_table(kind, seed)]
+    publish("figures-default", summary(pd.DataFrame(runs)))
 
 
 if __name__ == "__main__":

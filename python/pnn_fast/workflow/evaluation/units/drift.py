@@ -57,9 +57,12 @@ def order_of_file(inputs: Floats, truth: NDArray[Any]) -> Literal["drift", "runs
 
 
 def is_a_trail(inputs: Floats) -> bool:
-    """Whether, in this order, most inputs never jump. Repeats of cases would, from case to case."""
+    """Whether, in this order, most inputs move but never jump, as repeats do between cases."""
     steps = abs(np.diff(inputs[:_ENOUGH_STEPS], axis=0))
-    return len(steps) >= _MIN_ROWS and bool(np.mean(np.quantile(steps, 0.995, axis=0) < 1.3) > 0.5)
+    if len(steps) < _MIN_ROWS:
+        return False
+    usual, largest = np.quantile(steps, [0.75, 0.995], axis=0)
+    return bool(np.mean((usual > 0) & (largest < 1.3)) > 0.5)
 
 
 def stretches(n_rows: int, n_stretches: int) -> Codes:
