@@ -16,7 +16,7 @@ from benches.browser import Visitor, chromium, serving
 from benches.harness import duration, publish
 
 ROUNDS = 3
-PLOTS = ("ROC", "Calibration", "Sigma curves", "Permutation importance")
+PLOTS = ("ROC", "Calibration", "Confusion matrix", "Permutation importance")
 
 # Timed inside the page, as Playwright's own waiting looks only now and then.
 CLICK_TO_IMAGE = """async (button, title) => {
@@ -49,10 +49,10 @@ def visit(visitor: Visitor, file: Path, verdict: str) -> dict[str, float]:
     visitor.sees("480 rows")
     visitor.click("Build", "tab")
     button = visitor.page.get_by_role("button", name="Train", exact=True)
-    times = {"Train, to the result and its first plot": timed(button, "Confusion matrix")}
-    visitor.sees(verdict.partition(":")[2])
+    times = {"Train, to the result and its first plot": timed(button, "What drives it")}
+    visitor.sees(verdict.partition(":")[2].partition(" It is right")[0])
     times |= {f"{title}, the first time": turn_to(title) for title in PLOTS}
-    times["A plot seen before"] = turn_to("Confusion matrix")
+    times["A plot seen before"] = turn_to("ROC")
     visitor.page.close()
     return times
 

@@ -3,7 +3,7 @@
 import warnings
 
 from benches.harness import duration, publish, race
-from benches.survey import Contest, engine, estimators, files, signals
+from benches.survey import Contest, design, engine, estimators, files, signals
 
 PARTS = (
     engine.scoring,
@@ -18,6 +18,7 @@ PARTS = (
     estimators.cascade,
     signals.steps,
     files.model_files,
+    design.design,
 )
 
 

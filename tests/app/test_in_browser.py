@@ -142,7 +142,7 @@ def test_the_papers_menus_train_on_a_workbook_and_the_model_loads_again(visit, c
 
     visitor.upload(model)
     visitor.sees('predicts "grade" from 3 inputs')
-    visitor.sees(expected["verdict"])
+    visitor.sees(for_app(expected["verdict"]))
     visitor.press("Test it on later cases")
     visitor.upload(new := saved(frame, tmp_path / "new.csv"), "Later cases")
     visitor.sees("On the 90 rows of new.csv")

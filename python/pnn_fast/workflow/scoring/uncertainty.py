@@ -36,8 +36,9 @@ class Uncertainty:
 
     Attributes
     ----------
-    spreads : list of Spread
-        Factors along the inputs, the prediction and the distance from the training data.
+    spreads : list of Spread or None
+        Factors along the inputs, the prediction and the distance from the training data. None
+        where the scheme's own spread sees to all that, and only its errors are measured anew.
     guessing : ndarray of shape (n_targets,)
         The mean error of always answering the mean. Far from the data, the spread grows to it.
     errors : ndarray of shape (n_errors, n_targets)
@@ -47,7 +48,7 @@ class Uncertainty:
         and the median distance from the prediction to an end of those intervals.
     """
 
-    spreads: list[Spread]
+    spreads: list[Spread | None]
     guessing: Floats
     errors: Floats
     covered: Floats
@@ -66,23 +67,28 @@ class Uncertainty:
         for target, own_errors in enumerate(scaled.T):
             if not len(own := order[np.isfinite(own_errors[order])][:most]):
                 return None
-            guides = np.vstack([rows[own].T, held.predicted[own, target], remoteness[own]])
-            spreads.append(Spread.of(guides, own_errors[own]))
-            factors = held_out_spreads(guides, own_errors[own], units[own])
-            spread = _widened(held.spread[own, target] * factors, guessing[target], remoteness[own])
+            spread, learned = held.spread[own, target], None
+            if (spread == 1).all():
+                guides = np.vstack([rows[own].T, held.predicted[own, target], remoteness[own]])
+                learned = Spread.of(guides, own_errors[own])
+                spread = held_out_spreads(guides, own_errors[own], units[own])
+                spread = _widened(spread, guessing[target], remoteness[own])
+            spreads.append(learned)
             errors[own, target] = (truth - held.predicted)[own, target] / spread
             checks.append(_checked(errors[own, target], spread, units[own]))
         errors = thinned(errors[~np.isnan(errors).all(axis=1)])
         return cls(spreads, guessing, errors, *np.transpose(checks))
 
     def calibrated(self, own: Forecast, rows: Floats, remoteness: Floats) -> Forecast:
-        pairs = zip(self.spreads, own.predicted.T, strict=True)
-        factors = [spread([*rows.T, predicted, remoteness]) for spread, predicted in pairs]
-        spread = _widened(own.spread * np.transpose(factors), self.guessing, remoteness[:, None])
+        spread = own.spread.copy()
+        for target, learned in enumerate(self.spreads):
+            if learned:
+                usual = learned([*rows.T, own.predicted[:, target], remoteness])
+                spread[:, target] = _widened(usual, self.guessing[target], remoteness)
         return Forecast(own.predicted, spread)
 
 
-def _widened(spread: Floats, guessing: Floats, remoteness: Floats) -> Floats:
+def _widened(spread: Floats, guessing: float, remoteness: Floats) -> Floats:
     """Few held-out rows are remote, so out there caution must take the place of evidence."""
     floor = np.maximum(_EXACT * guessing, np.finfo(float).tiny)
     spread = np.maximum(spread, floor)
