@@ -141,7 +141,7 @@ def test_the_papers_menus_train_on_a_workbook_and_the_model_loads_again(visit, c
     assert load_model(model).params == load_model(tmp_path / "cli.pnn").params
 
     visitor.upload(model)
-    visitor.sees('predicts "grade" from 3 inputs')
+    visitor.sees('predicts "grade" ("A", "B", "C") from 3 inputs')
     visitor.sees(for_app(expected["verdict"]))
     visitor.press("Test it on later cases")
     visitor.upload(new := saved(frame, tmp_path / "new.csv"), "Later cases")

@@ -71,7 +71,7 @@ def test_predict_takes_a_coverage_and_gives_reasons(run):
     run("predict m.pnn past.csv -o wide.csv")
     run("predict m.pnn past.csv -o narrow.csv --coverage 50% --explain 2")
     wide, narrow = pd.read_csv("wide.csv"), pd.read_csv("narrow.csv")
-    assert (narrow.low_cost > wide.low_cost).all()
+    assert (narrow.high_cost < wide.high_cost).all()
     assert narrow.reason_1_strength.str.startswith("carbon=").mean() > 0.9
     assert "between 0 and 1" in run("predict m.pnn past.csv -o x.csv --coverage 90", status=1)
 

@@ -59,6 +59,13 @@ def test_intervals_widen_far_from_the_data(both):
     assert far > 3 * near
 
 
+def test_a_range_goes_below_zero_only_if_the_outcome_ever_did():
+    X, _ = cases(300)
+    skewed = np.random.default_rng(0).lognormal(size=300)
+    assert TableModel("ridge").fit(X, skewed).predict_interval(X).min() == 0
+    assert TableModel("ridge").fit(X, skewed - 0.3).predict_interval(X).min() < -0.3
+
+
 def test_several_targets_get_named_columns_and_survive_a_file(both):
     new, truth = cases(1000, seed=1)
     save_model(both, file := BytesIO())

@@ -63,11 +63,10 @@ def choose(run: Run, plan: Plan) -> tuple[Comparison, tuple[str, ...]]:
 
 def show_overview(outcome: Outcome) -> None:
     chosen, model = outcome.chosen, outcome.model
+    say(overview.purpose(chosen.whole_table), style="lead")
     if (errors := overview.errors(model)) is None:
-        style = "doubt" if BASELINE in chosen.ties else "verdict"
-        say(wording.plainly(chosen), overview.purpose(chosen.whole_table), style=style)
+        say(wording.plainly(chosen), style="doubt" if BASELINE in chosen.ties else "verdict")
     else:
-        say(overview.purpose(chosen.whole_table), style="lead")
         show_errors(errors)
     say(*overview.remarks(chosen))
     say(*overview.doubts(chosen), style="caution")

@@ -27,7 +27,7 @@ def show(upload: Upload) -> None:
         say(model_card.introduction(upload.name, card), style="verdict")
         if (errors := overview.errors(model)) is not None:
             results.show_errors(errors)
-        say(*model_card.how_it_scored(card))
+        say(*model_card.how_it_scored(card), style="" if errors is None else "aside")
         say(*(model.evidence_ or {}).get("cautions", []), style="caution")
         results.show_drivers(model)
         with st.expander("Test it on later cases"), mistakes_shown():

@@ -45,4 +45,5 @@ def introduction(file: str, card: dict[str, Any]) -> str:
 def how_it_scored(card: dict[str, Any]) -> list[str]:
     if not (evidence := card["evidence"]):
         return ['The file does not say how the model scored. "pnn-fast evaluate" can test it.']
-    return [evidence["method"], evidence["verdict"]]
+    parts = evidence.get("targets", [evidence])
+    return list(dict.fromkeys(part[what] for part in parts for what in ("method", "verdict")))

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
-from pnn_fast.wording import listed, quoted
+from pnn_fast.wording import listed
 from pnn_fast.workflow.digits import percent
 from pnn_fast.workflow.errors import UserError
 from pnn_fast.workflow.reading import Table
@@ -118,7 +118,7 @@ def _reasons(model: TableModel, case: pd.DataFrame, scores: pd.Series) -> dict[s
     if hasattr(model, "classes_"):
         label = str(scores["prediction"])
         own = values[[str(each) for each in model.classes_].index(label)]
-        quantities = {f"the probability of {quoted(label)}, in points": 100 * own}
+        quantities = {f"% chance of {label}": 100 * own}
     tops = {quantity: leading(own, _MAX_REASONS) for quantity, own in quantities.items()}
     return {name: pd.Series(quantities[name][top], names[top]) for name, top in tops.items()}
 

@@ -259,7 +259,7 @@ def reasons_plot(reasons: Mapping[str, pd.Series]) -> Figure:
         ax.use_sticky_edges = False
         ax.margins(x=0.15 * (1 + columns))
         ax.set(
-            xlabel=f"Change in {_labels([quantity], 60)[0]}", ylim=(len(own) - 0.4, -0.6), xticks=[]
+            xlabel=f"Change in {_labels([quantity], 30)[0]}", ylim=(len(own) - 0.4, -0.6), xticks=[]
         )
         ax.spines[["left", "bottom"]].set_visible(False)
     return figure

@@ -372,6 +372,9 @@ class TableModel(Explained, BaseEstimator):
         ends = np.full((*predicted.shape, 2), np.nan)
         if self.uncertainty_:
             ends = interval(predicted, spread, self.uncertainty_.errors, coverage)
+        if self.extent_:  # An outcome that never was negative gets no range below zero.
+            floors = np.where((self.extent_.lowest >= 0) & (predicted >= 0), 0, -np.inf)
+            ends[..., 0] = np.maximum(ends[..., 0], floors)
         return (predicted, ends) if len(self.targets_) > 1 else (predicted[:, 0], ends[:, 0])
 
     def _coded(self, X: Any) -> Floats:

@@ -92,7 +92,7 @@ def _widened(spread: Floats, guessing: float, remoteness: Floats) -> Floats:
     """Few held-out rows are remote, so out there caution must take the place of evidence."""
     floor = np.maximum(_EXACT * guessing, np.finfo(float).tiny)
     spread = np.maximum(spread, floor)
-    share = 1 - 1 / np.maximum(remoteness, 1)
+    share = (1 - 1 / np.maximum(remoteness, 1)) ** 2  # Just past the edge, little changes.
     return spread * np.maximum(guessing / spread, 1) ** share
 
 
