@@ -16,8 +16,8 @@ import streamlit as st
 from matplotlib.figure import Figure
 from streamlit.delta_generator import DeltaGenerator
 
+from pnn_fast.functions.progress import Progress
 from pnn_fast.workflow import errors
-from pnn_fast.workflow.progress import Progress
 from pnn_fast.workflow.reporting import reports
 from pnn_fast.workflow.reporting.options import for_app
 

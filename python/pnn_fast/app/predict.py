@@ -14,9 +14,9 @@ import streamlit as st
 from pnn_fast.app import case, example, layout
 from pnn_fast.app.display import download, mistakes_shown, progress_bar, say
 from pnn_fast.app.session import key, remembered, upload_of
+from pnn_fast.functions.progress import Progress, silent
 from pnn_fast.wording import counted
 from pnn_fast.workflow import ReadOptions, Table, TableModel, Upload, score_files
-from pnn_fast.workflow.progress import Progress, silent
 from pnn_fast.workflow.reporting import notices, recipes
 from pnn_fast.workflow.scoring.any_estimator import names_its_columns, scorer_of
 from pnn_fast.workflow.scoring.files import Summary

@@ -17,9 +17,9 @@ import pnn_fast
 from pnn_fast import workflow
 from pnn_fast.atomic import MODEL, REPORT, FileKind, replacing
 from pnn_fast.cli import results, terminal
+from pnn_fast.functions.progress import Progress
 from pnn_fast.wording import counted
 from pnn_fast.workflow.errors import UserError
-from pnn_fast.workflow.progress import Progress
 from pnn_fast.workflow.reading import ReadOptions, Source, Table, find_column, open_table
 from pnn_fast.workflow.scoring.folders import check_not_replaced, find_sources
 

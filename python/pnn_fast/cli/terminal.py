@@ -20,8 +20,8 @@ from rich.progress import BarColumn, TextColumn, TimeElapsedColumn
 from rich.progress import Progress as Bar
 from rich.table import Table
 
+from pnn_fast.functions.progress import Progress
 from pnn_fast.workflow.errors import MISTAKES, cause
-from pnn_fast.workflow.progress import Progress
 
 if TYPE_CHECKING:
     import pandas as pd

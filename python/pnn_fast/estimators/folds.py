@@ -92,7 +92,7 @@ class CaseKFold(BaseCrossValidator):
             raise ValueError(f"n_splits must be an integer of at least 2, got {n_splits!r}.")
         self.n_splits = n_splits
         self.time = time
-        self.random_state = random_state
+        self.random_state: int | np.random.RandomState | None = random_state
 
     def split(
         self, X: Any, y: ArrayLike | None = None, groups: ArrayLike | None = None

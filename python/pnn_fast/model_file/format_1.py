@@ -193,7 +193,7 @@ def _auto(old: Record) -> Record:
 
 def _auto_curves(tables: list[Any], scaling: dict[str, Any], gappy: Any) -> dict[str, Any]:
     """Each output was standardised and clipped at 6, and a gap's flag was 1.2 high."""
-    lines = []
+    lines: list[tuple[int, Any, Any, float]] = []
     measures = zip(scaling["centre"], scaling["scale"], strict=True)
     for source, table in enumerate(tables):
         for column in [None] if table is None else table.T:

@@ -5,12 +5,11 @@ from dataclasses import replace
 
 import numpy as np
 
-from pnn_fast.functions.progress import listening
+from pnn_fast.functions.progress import Progress, listening, silent, within
 from pnn_fast.workflow.errors import UserError
 from pnn_fast.workflow.evaluation.comparison import Choice, Comparison, compare
 from pnn_fast.workflow.evaluation.plan import SHORT_LISTS, Plan
 from pnn_fast.workflow.evaluation.trials import failure_named
-from pnn_fast.workflow.progress import Progress, silent, within
 from pnn_fast.workflow.reading import Table
 from pnn_fast.workflow.reporting.summaries import evidence
 from pnn_fast.workflow.scoring.table_model import TableModel

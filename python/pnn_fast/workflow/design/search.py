@@ -6,8 +6,8 @@ import numpy as np
 from scipy.optimize import differential_evolution
 
 from pnn_fast.functions.checks import Floats
+from pnn_fast.functions.progress import Progress, silent
 from pnn_fast.workflow.design.space import Space
-from pnn_fast.workflow.progress import Progress, silent
 
 Merit = Callable[[Floats], Floats]
 """For coded rows, a finite score on a logarithmic scale. Higher is better."""

@@ -11,6 +11,7 @@ import pandas as pd
 
 from pnn_fast.estimators.kept_cases import KeptCases
 from pnn_fast.functions.checks import Floats
+from pnn_fast.functions.progress import Progress, silent
 from pnn_fast.wording import counted, listed, quoted
 from pnn_fast.workflow.design.constraints import Constraints
 from pnn_fast.workflow.design.prospects import Prospects
@@ -18,7 +19,6 @@ from pnn_fast.workflow.design.search import best_recipes
 from pnn_fast.workflow.design.specification import Specification
 from pnn_fast.workflow.digits import percent
 from pnn_fast.workflow.errors import UserError
-from pnn_fast.workflow.progress import Progress, silent
 from pnn_fast.workflow.reading import ReadOptions, Source, Table, Upload, open_table
 from pnn_fast.workflow.reading.layout.rows import read_cases
 from pnn_fast.workflow.scoring.any_estimator import loaded

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pnn_fast.functions.checks import Codes, Floats
+from pnn_fast.functions.progress import Progress, silent, within
 from pnn_fast.workflow.errors import UserError
 from pnn_fast.workflow.evaluation import suspects
 from pnn_fast.workflow.evaluation.costs import affordable_rows
@@ -25,7 +26,6 @@ from pnn_fast.workflow.evaluation.plan import Plan
 from pnn_fast.workflow.evaluation.samples import targets
 from pnn_fast.workflow.evaluation.trials import BASELINE, YARDSTICK, Experiment, Trial, without_keys
 from pnn_fast.workflow.evaluation.units import Units
-from pnn_fast.workflow.progress import Progress, silent, within
 from pnn_fast.workflow.reading import Table
 
 Choice = str | tuple[str, ...] | None

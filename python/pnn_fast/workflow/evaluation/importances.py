@@ -7,12 +7,12 @@ import pandas as pd
 
 from pnn_fast.estimators.held_out import folds_to_fit, held_out
 from pnn_fast.functions.checks import Codes, Floats
+from pnn_fast.functions.progress import Progress, silent
 from pnn_fast.workflow.evaluation.comparison import Comparison
 from pnn_fast.workflow.evaluation.cut_offs import with_cut_offs
 from pnn_fast.workflow.evaluation.intervals import Measure, Sampling
 from pnn_fast.workflow.evaluation.samples import sampled
 from pnn_fast.workflow.evaluation.trials import answers_of, outputs
-from pnn_fast.workflow.progress import Progress, silent
 
 MAX_COLUMNS = 200
 """In wider tables neighbouring columns stand in for each other, and no single one matters."""

@@ -13,6 +13,7 @@ from pnn_fast.estimators.column_scaler import ColumnScaler
 from pnn_fast.estimators.frame_encoder import FrameEncoder
 from pnn_fast.estimators.kernel.grnn import GRNNRegressor
 from pnn_fast.functions.checks import Floats
+from pnn_fast.functions.progress import Progress, silent
 from pnn_fast.functions.sweep import sigma_sweep
 from pnn_fast.workflow.errors import UserError
 from pnn_fast.workflow.evaluation.holdout import Holdout
@@ -21,7 +22,6 @@ from pnn_fast.workflow.evaluation.plan import Plan
 from pnn_fast.workflow.evaluation.samples import sampled, targets
 from pnn_fast.workflow.evaluation.trials import Experiment
 from pnn_fast.workflow.evaluation.units import Units
-from pnn_fast.workflow.progress import Progress, silent
 from pnn_fast.workflow.reading import Table
 
 SIGMAS = tuple(float(f"{sigma:.2g}") for sigma in np.geomspace(0.01, 10, 31))

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from pnn_fast.estimators.held_out import held_out
 from pnn_fast.functions.checks import Codes, Floats
-from pnn_fast.functions.progress import listening
+from pnn_fast.functions.progress import Progress, listening, silent
 from pnn_fast.wording import quoted
 from pnn_fast.workflow import shell
 from pnn_fast.workflow.errors import UserError
@@ -22,7 +22,6 @@ from pnn_fast.workflow.evaluation.plan import Plan
 from pnn_fast.workflow.evaluation.samples import sampled, targets
 from pnn_fast.workflow.evaluation.units import Units, find_units
 from pnn_fast.workflow.evaluation.yardstick import Boosting
-from pnn_fast.workflow.progress import Progress, silent
 from pnn_fast.workflow.reading import Table
 from pnn_fast.workflow.scoring.table_model import TableModel
 

@@ -5,11 +5,11 @@ from dataclasses import replace
 
 from matplotlib.figure import Figure
 
+from pnn_fast.functions.progress import Progress
 from pnn_fast.workflow.effects import Drivers
 from pnn_fast.workflow.evaluation.comparison import Comparison
 from pnn_fast.workflow.evaluation.importances import MAX_COLUMNS, importance
 from pnn_fast.workflow.evaluation.sweeping import sweep
-from pnn_fast.workflow.progress import Progress
 from pnn_fast.workflow.reporting import plots, wording
 
 Drawing = Callable[[Progress], tuple[Figure, str]]

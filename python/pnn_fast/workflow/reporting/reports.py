@@ -15,6 +15,7 @@ import sklearn
 from matplotlib.figure import Figure
 
 from pnn_fast import __version__
+from pnn_fast.functions.progress import Progress, silent, within
 from pnn_fast.schemes import list_schemes
 from pnn_fast.workflow.effects import drivers, explainable
 from pnn_fast.workflow.evaluation.comparison import Choice, Comparison, narrowed
@@ -22,7 +23,6 @@ from pnn_fast.workflow.evaluation.importances import MAX_COLUMNS
 from pnn_fast.workflow.evaluation.later_cases import Evaluation
 from pnn_fast.workflow.evaluation.sweeping import Sweep
 from pnn_fast.workflow.evaluation.trials import YARDSTICK
-from pnn_fast.workflow.progress import Progress, silent, within
 from pnn_fast.workflow.reading import Source, Table, Upload
 from pnn_fast.workflow.reading.formats.folders import members_of
 from pnn_fast.workflow.reporting import (

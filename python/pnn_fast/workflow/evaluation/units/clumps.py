@@ -43,7 +43,7 @@ def find_clumps(rows: Floats, measured: NDArray[np.bool_]) -> Codes | None:
     if not (sizes := edges.sizes(distances)).any():
         return None
     radius = 2 * float(np.quantile(distances[sizes > 0, sizes[sizes > 0] - 1], 0.9))
-    far = max(radius, np.median(distances[:, len(edges.least)]))
+    far = max(radius, float(np.median(distances[:, len(edges.least)])))
     distances, nearest = _all_neighbours(rows, int(np.quantile(sizes[sizes > 0], 0.98)) + 1, radius)
     sizes = edges.sizes(distances.clip(1e-12, far))
     starts, ranks = np.nonzero(np.arange(nearest.shape[1]) < sizes[:, None])
