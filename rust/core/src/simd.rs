@@ -39,6 +39,7 @@ impl Real for f32 {
     /// Relative error 2.9e-6.
     const EXP2: &'static [f64] = &[0.009_582_853, 0.055_906_425, 0.240_240_99, 0.693_124_19, 1.0];
     /// Relative error 9.2e-8.
+    #[expect(clippy::approx_constant, reason = "a minimax coefficient, which is near ln 2")]
     const FINE_EXP2: &'static [f64] =
         &[0.001_326_472_7, 0.009_671_513, 0.055_507_336, 0.240_222_42, 0.693_147, 1.0];
 
@@ -141,32 +142,35 @@ impl<T: Real, S: Simd> Exp2<T, S> {
     /// The result as two factors, for the caller to fuse their product with a sum.
     #[inline(always)]
     pub fn factors(self, simd: S, exponent: Vector<T, S>) -> (Vector<T, S>, Vector<T, S>) {
-        self.factors_by(simd, exponent, T::EXP2)
+        let (fraction, power) = self.split(exponent);
+        (series::<T, S>(simd, T::EXP2, fraction), power)
     }
 
-    /// The result, to the last digit or so of `f32`.
+    /// The result less one, with nearly all the digits of `f32` however small that is.
     #[inline(always)]
-    pub fn fine(self, simd: S, exponent: Vector<T, S>) -> Vector<T, S> {
-        let (series, power) = self.factors_by(simd, exponent, T::FINE_EXP2);
-        series * power
+    pub fn less_one(self, simd: S, exponent: Vector<T, S>) -> Vector<T, S> {
+        let (fraction, power) = self.split(exponent);
+        let rest = series::<T, S>(simd, &T::FINE_EXP2[..T::FINE_EXP2.len() - 1], fraction);
+        rest.mul_add(fraction * power, power - T::of(1.0))
     }
 
+    /// A fraction within one half, and the whole power of two.
     #[inline(always)]
-    fn factors_by(
-        self,
-        simd: S,
-        exponent: Vector<T, S>,
-        coefficients: &[f64],
-    ) -> (Vector<T, S>, Vector<T, S>) {
+    fn split(self, exponent: Vector<T, S>) -> (Vector<T, S>, Vector<T, S>) {
         let exponent = exponent.min(self.farthest);
         let rounded = self.rounder - exponent;
         let fraction = (self.rounder - rounded) - exponent;
-        let mut series = splat(simd, T::of(coefficients[0]));
-        for &coefficient in &coefficients[1..] {
-            series = series.mul_add(fraction, T::of(coefficient));
-        }
-        (series, SimdFloat::from_bits(rounded.to_bits() << T::MANTISSA_BITS))
+        (fraction, SimdFloat::from_bits(rounded.to_bits() << T::MANTISSA_BITS))
     }
+}
+
+#[inline(always)]
+fn series<T: Real, S: Simd>(simd: S, coefficients: &[f64], x: Vector<T, S>) -> Vector<T, S> {
+    let mut sum = splat(simd, T::of(coefficients[0]));
+    for &coefficient in &coefficients[1..] {
+        sum = sum.mul_add(x, T::of(coefficient));
+    }
+    sum
 }
 
 #[cfg(test)]

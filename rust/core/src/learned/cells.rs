@@ -3,9 +3,10 @@
 use fearless_simd::{dispatch, prelude::*};
 use ndarray::{Array1, Array2, ArrayView1, ArrayView2, Axis};
 
-use super::geometry::{Geometry, Placer};
-use super::kernel::{BLOCK, block_from, zeros};
+use super::geometry::{Geometry, Placer, Run};
+use super::kernel::{RUN, indices_from};
 use crate::error::{check_each, check_size};
+use crate::simd::splat;
 use crate::{Result, Threads};
 
 /// A cell's main axis is found on about this many of its rows.
@@ -138,17 +139,18 @@ fn likeness<S: Simd>(
     pool: &[usize],
 ) -> Vec<(f32, usize)> {
     let mut found = Vec::with_capacity(pool.len());
-    for first in (0..pool.len()).step_by(BLOCK) {
-        let patterns = block_from(first, pool.len()).map(|at| pool[at]);
-        let mut most = zeros::<f32, S>(simd);
+    let mut run = Run::new(simd);
+    for first in (0..pool.len()).step_by(RUN) {
+        let patterns = indices_from(first, pool.len()).map(|at| pool[at]);
+        let mut most = [splat(simd, f32::MIN); RUN];
         for strip in strips.chunks(placer.strip_size()) {
-            let block = placer.geometry.block(simd, strip, points, patterns);
-            for (most, [low, high]) in most.iter_mut().zip(block) {
-                *most = [most[0].max(low), most[1].max(high)];
+            placer.geometry.run(simd, strip, (points, &patterns), &mut run);
+            for (most, &[low, high]) in most.iter_mut().zip(&run.values) {
+                *most = most.max(low.max(high));
             }
         }
-        for (&row, [low, high]) in pool[first..].iter().zip(most) {
-            found.push((low.max(high).reduce_max(), row));
+        for (&row, most) in pool[first..].iter().zip(most) {
+            found.push((most.reduce_max(), row));
         }
     }
     found

@@ -1,14 +1,14 @@
 //! A learned kernel: where it places a row, and its value between placed rows.
 
 use fearless_simd::{dispatch, prelude::*};
-use ndarray::{Array2, ArrayView2};
+use ndarray::{Array2, ArrayView2, Axis};
 
 use super::kernel::{
-    BLOCK, Block, Shape, block_from, inner_products, rows_of, specialised, store_lanes, strip_len,
-    zeros,
+    BLOCK, Lanes, RUN, Shape, indices_from, inner_products, rows_of, specialised, store_lanes,
+    strip_len,
 };
 use crate::error::{check_each, check_size};
-use crate::simd::{Level, Real};
+use crate::simd::{Level, Real, splat};
 use crate::{Result, memory};
 
 /// For `d` features and `t` terms. A point has the `d` coordinates of each term in turn.
@@ -62,7 +62,15 @@ impl Geometry {
     }
 
     pub(super) fn check_positions(&self, positions: ArrayView2<f64>) -> Result<()> {
+        check_each("positions", "row-major", [positions.strides()], |_| {
+            positions.is_standard_layout()
+        })?;
         check_size("positions", "columns", positions.ncols(), self.n_features())
+    }
+
+    /// The part of every kernel value that [`Geometry::run`] leaves out.
+    pub(super) fn base(&self) -> f64 {
+        self.shapes.iter().zip(&self.heights).map(|(shape, height)| shape.base() * height).sum()
     }
 
     /// The bin that holds a position, and how far along it that lies.
@@ -72,48 +80,69 @@ impl Geometry {
         (bin as usize, position - f64::from(bin))
     }
 
+    /// The warped values of one row of checked `positions`.
     #[inline(always)]
-    pub(super) fn warp(&self, feature: usize, position: f64) -> f64 {
-        let (bin, along) = self.locate(position);
-        let (low, high) = (self.warps[[feature, bin]], self.warps[[feature, bin + 1]]);
-        low + along * (high - low)
+    pub(super) fn warped<'a>(
+        &'a self,
+        positions: ArrayView2<'a, f64>,
+        row: usize,
+    ) -> impl Iterator<Item = f64> {
+        let positions =
+            positions.index_axis_move(Axis(0), row).to_slice().expect("it is row-major");
+        let warps =
+            self.warps.as_slice().expect("it is row-major").chunks_exact(self.warps.ncols());
+        positions.iter().zip(warps).map(|(&position, warp)| {
+            let (bin, along) = self.locate(position);
+            warp[bin] + along * (warp[bin + 1] - warp[bin])
+        })
     }
 
     /// The warped value of every position.
     pub fn warp_rows(&self, positions: ArrayView2<f64>, out: &mut [f64]) -> Result<()> {
         self.check_positions(positions)?;
-        for (row, out) in positions.rows().into_iter().zip(out.chunks_mut(self.n_features())) {
-            for (feature, (&position, out)) in row.iter().zip(out).enumerate() {
-                *out = self.warp(feature, position);
-            }
+        for (row, out) in out.chunks_mut(self.n_features()).enumerate() {
+            out.iter_mut().zip(self.warped(positions, row)).for_each(|(out, value)| *out = value);
         }
         Ok(())
     }
 
-    /// The kernel between a strip and the `patterns` among row-major `points`.
+    /// The kernel, less its base, between a strip and the `patterns` among row-major `points`.
     #[inline(always)]
-    pub(super) fn block<T: Real, S: Simd>(
+    pub(super) fn run<T: Real, S: Simd>(
         &self,
         simd: S,
         strip: &[T],
-        points: &[T],
-        patterns: [usize; BLOCK],
-    ) -> Block<T, S> {
-        let mut totals = zeros::<T, S>(simd);
-        let (width, term_len) = (self.n_features(), self.n_features() * strip_len::<T, S>(simd));
-        for (term, (&shape, &height)) in self.shapes.iter().zip(&self.heights).enumerate() {
-            let strip = &strip[term * term_len..][..term_len];
-            let patterns = rows_of(points, self.point_len(), patterns, term * width);
+        (points, patterns): (&[T], &[usize; RUN]),
+        run: &mut Run<T, S>,
+    ) {
+        run.values.as_flattened_mut().fill(splat(simd, T::ZERO));
+        let (width, point_len) = (self.n_features(), self.point_len());
+        let terms = strip.chunks_exact(width * strip_len::<T, S>(simd)).zip(&self.shapes);
+        for (term, ((strip, &shape), &height)) in terms.zip(&self.heights).enumerate() {
             specialised!(shape => {
-                let measures = shape.measure(simd, strip, patterns);
-                for (totals, measures) in totals.iter_mut().zip(measures) {
-                    for (total, measure) in totals.iter_mut().zip(measures) {
-                        *total = shape.at::<T, S>(simd, measure).0.mul_add(T::of(height), *total);
-                    }
+                for (&rows, measures) in patterns.as_chunks().0.iter().zip(run.measures.as_chunks_mut().0) {
+                    *measures = shape.measure(simd, strip, rows_of(points, point_len, rows, term * width));
+                }
+                let values = run.values.as_flattened_mut().iter_mut();
+                for (value, &measure) in values.zip(run.measures.as_flattened()) {
+                    *value = shape.at::<T, S>(simd, measure).0.mul_add(T::of(height), *value);
                 }
             });
         }
-        totals
+    }
+}
+
+/// Room for [`Geometry::run`], and its result.
+pub(super) struct Run<T: Real, S: Simd> {
+    measures: [Lanes<T, S>; RUN],
+    pub values: [Lanes<T, S>; RUN],
+}
+
+impl<T: Real, S: Simd> Run<T, S> {
+    #[inline(always)]
+    pub fn new(simd: S) -> Self {
+        let zeros = [[splat(simd, T::ZERO); 2]; RUN];
+        Self { measures: zeros, values: zeros }
     }
 }
 
@@ -148,8 +177,8 @@ impl<'a, T: Real> Placer<'a, T> {
         for (strip, rows) in strips.chunks_mut(self.strip_size()).zip(rows.chunks(lanes)) {
             warped.fill(0.0);
             for (lane, &row) in rows.iter().enumerate() {
-                for (feature, &position) in positions.row(row).iter().enumerate() {
-                    warped[feature * lanes + lane] = geometry.warp(feature, position);
+                for (feature, value) in geometry.warped(positions, row).enumerate() {
+                    warped[feature * lanes + lane] = value;
                 }
             }
             let terms = geometry.shapes.iter().zip(geometry.scales.rows());
@@ -193,7 +222,7 @@ impl<'a, T: Real> Placer<'a, T> {
 fn rotate<T: Real, S: Simd>(simd: S, rotation: &[T], scaled: &[T], out: &mut [T]) {
     let width = scaled.len() / strip_len::<T, S>(simd);
     for first in (0..width).step_by(BLOCK) {
-        let axes = block_from(first, width);
+        let axes = indices_from(first, width);
         let block = inner_products(simd, scaled, rows_of(rotation, width, axes, 0));
         for (axis, lanes) in axes.into_iter().zip(block) {
             store_lanes(simd, lanes, out, axis);

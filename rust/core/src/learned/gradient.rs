@@ -6,7 +6,7 @@ use ndarray::Array2;
 
 use super::geometry::{Geometry, Placer};
 use super::kernel::{
-    BLOCK, Shape, block_from, load_lanes, rows_of, specialised, store_lanes, zeros,
+    BLOCK, Shape, indices_from, load_lanes, rows_of, specialised, store_lanes, zeros,
 };
 use super::loss::Loss;
 use super::solve::{Solvable, System, Training};
@@ -70,7 +70,9 @@ fn gradient<T: Solvable>(step: &Step, training: &Training, loss: Loss) -> Result
 
     let (n_rows, width) = (rows.len(), geometry.n_features());
     let position = |i: usize, j| training.positions[[rows[i], j]];
-    let warped = Mat::from_fn(n_rows, width, |i, j| geometry.warp(j, position(i, j)));
+    let warped =
+        Vec::from_iter(rows.iter().flat_map(|&row| geometry.warped(training.positions, row)));
+    let warped = MatRef::from_row_major_slice(&warped, n_rows, width).to_owned();
     let mut by_warped = Mat::<f64>::zeros(n_rows, width);
     for (term, &shape) in geometry.shapes.iter().enumerate() {
         let (by_height, pulls) = dispatch!(geometry.level, simd => specialised!(shape => {
@@ -126,14 +128,14 @@ fn pulls<T: Solvable, S: Simd>(
         let mut total = splat(simd, T::ZERO);
         for first in (0..count).step_by(BLOCK) {
             let patterns =
-                rows_of(&system.points, point_len, block_from(first, count), term * width);
+                rows_of(&system.points, point_len, indices_from(first, count), term * width);
             for (pattern, measures) in (first..count).zip(shape.measure(simd, strip, patterns)) {
                 let weights = load_lanes(simd, by_matrix.col_as_slice(pattern), index);
                 for ((share, measure), weight) in
                     shares[pattern].iter_mut().zip(measures).zip(weights)
                 {
                     let (value, slope) = shape.at::<T, S>(simd, measure);
-                    total = value.mul_add(weight, total);
+                    total = (value + T::of(shape.base())).mul_add(weight, total);
                     *share = slope * weight;
                 }
             }
@@ -141,7 +143,7 @@ fn pulls<T: Solvable, S: Simd>(
         by_height += total.reduce_sum().into();
 
         for first in (0..width).step_by(BLOCK) {
-            let features = block_from(first, width);
+            let features: [_; BLOCK] = indices_from(first, width);
             let (mut sums, mut queries) = (zeros::<T, S>(simd), zeros::<T, S>(simd));
             for (queries, feature) in queries.iter_mut().zip(features) {
                 *queries = load_lanes(simd, strip, feature);

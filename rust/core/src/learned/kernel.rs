@@ -10,6 +10,8 @@ use crate::simd::{Exp2, Real, STRIP_VECTORS, Vector, lanes, load, splat};
 
 /// How many patterns meet a strip at once. Their sums then fill half of AVX2's registers.
 pub const BLOCK: usize = 4;
+/// How many patterns go through each stage together, so that its constants stay in registers.
+pub const RUN: usize = 8 * BLOCK;
 
 /// One value for each query of a strip.
 pub type Lanes<T, S> = [Vector<T, S>; STRIP_VECTORS];
@@ -54,7 +56,13 @@ impl Shape {
         matches!(self, Self::Exponential | Self::Matern)
     }
 
-    /// The shape's argument, `m`, `r^2` or `s`. The strip holds one coordinate after another.
+    /// What [`Shape::at`] leaves out of the value. Signed votes would cancel it, and with it most
+    /// of the digits that tell near rows apart.
+    pub(super) fn base(self) -> f64 {
+        f64::from(self != Self::Quadratic)
+    }
+
+    /// The shape's argument: `m` in bits, `r^2` or `s`. The strip holds coordinate after coordinate.
     #[inline(always)]
     pub(super) fn measure<T: Real, S: Simd>(
         self,
@@ -68,7 +76,7 @@ impl Shape {
                 strip,
                 patterns,
                 #[inline(always)]
-                |sum, query, pattern| sum + (query - pattern).abs(),
+                |sum, query, pattern| (query - pattern).abs().mul_add(T::of(LOG2_E), sum),
             ),
             Self::Exponential | Self::Matern => sums(
                 simd,
@@ -81,24 +89,28 @@ impl Shape {
         }
     }
 
-    /// The shape's value, and its slope: the factor on each coordinate's [`Shape::pull`].
+    /// The value less its base, and the slope: the factor on each coordinate's [`Shape::pull`].
     #[inline(always)]
     pub(super) fn at<T: Real, S: Simd>(
         self,
         simd: S,
         measure: Vector<T, S>,
     ) -> (Vector<T, S>, Vector<T, S>) {
-        let one = T::of(1.0);
+        let (one, exp2) = (T::of(1.0), Exp2::<T, S>::new(simd, 0.0));
         match self {
-            Self::Laplacian => (decay::<T, S>(simd, measure), -decay::<T, S>(simd, measure)),
+            Self::Laplacian => {
+                let fall = exp2.less_one(simd, measure);
+                (fall, -(fall + one))
+            }
             Self::Exponential => {
-                let value = decay::<T, S>(simd, measure.sqrt());
-                (value, -value / measure.sqrt().max(T::of(LEAST_DISTANCE)))
+                let fall = exp2.less_one(simd, measure.sqrt() * T::of(LOG2_E));
+                (fall, -(fall + one) / measure.sqrt().max(T::of(LEAST_DISTANCE)))
             }
             Self::Matern => {
-                let (decay, linear) = (decay::<T, S>(simd, measure.sqrt()), measure.sqrt() + one);
-                let third = T::of(1.0 / 3.0);
-                (measure.mul_add(third, linear) * decay, -(linear * decay * third))
+                let (distance, third) = (measure.sqrt(), T::of(1.0 / 3.0));
+                let fall = exp2.less_one(simd, distance * T::of(LOG2_E));
+                let value = measure.mul_add(third, distance).mul_add(fall + one, fall);
+                (value, -((distance + one) * (fall + one) * third))
             }
             Self::Quadratic => (measure.mul_add(measure, measure), measure + measure + one),
         }
@@ -158,9 +170,9 @@ pub fn store_lanes<T: Real, S: Simd>(simd: S, values: Lanes<T, S>, to: &mut [T],
     }
 }
 
-/// The `BLOCK` indices from `first`. Past the last of `count`, that one is repeated.
+/// The `N` indices from `first`. Past the last of `count`, that one is repeated.
 #[inline(always)]
-pub fn block_from(first: usize, count: usize) -> [usize; BLOCK] {
+pub fn indices_from<const N: usize>(first: usize, count: usize) -> [usize; N] {
     std::array::from_fn(|offset| (first + offset).min(count - 1))
 }
 
@@ -199,18 +211,15 @@ fn sums<T: Real, S: Simd>(
 ) -> Block<T, S> {
     let mut block = zeros::<T, S>(simd);
     let coordinates = strip.chunks_exact(strip_len::<T, S>(simd));
-    for ((((queries, &a), &b), &c), &d) in coordinates.zip(a).zip(b).zip(c).zip(d) {
+    let width = coordinates.len();
+    let (a, b, c, d) = (&a[..width], &b[..width], &c[..width], &d[..width]);
+    for (j, queries) in (0..width).zip(coordinates) {
         let queries = load_lanes(simd, queries, 0);
-        for (sums, pattern) in block.iter_mut().zip([a, b, c, d]) {
+        for (sums, pattern) in block.iter_mut().zip([a[j], b[j], c[j], d[j]]) {
             for (sum, query) in sums.iter_mut().zip(queries) {
                 *sum = add(*sum, query, splat(simd, pattern));
             }
         }
     }
     block
-}
-
-#[inline(always)]
-fn decay<T: Real, S: Simd>(simd: S, distance: Vector<T, S>) -> Vector<T, S> {
-    Exp2::<T, S>::new(simd, 0.0).fine(simd, distance * T::of(LOG2_E))
 }

@@ -1,18 +1,16 @@
 //! From positions to scores: descend, gather the queries by cell, and sum each expert's votes.
 
 use fearless_simd::{dispatch, prelude::*};
-use ndarray::{Array1, Array2, ArrayView2};
+use ndarray::{Array2, ArrayView1, ArrayView2};
 
 use super::cells::Tree;
-use super::geometry::{Geometry, Placer};
-use super::kernel::{BLOCK, block_from, rows_of, store_lanes};
+use super::geometry::{Geometry, Placer, Run};
+use super::kernel::{BLOCK, RUN, indices_from, rows_of, store_lanes};
 use crate::error::{check_each, check_size};
 use crate::simd::{Real, splat};
 use crate::{Result, Threads};
 
 const TASK_ROWS: usize = 256;
-/// Votes are summed in runs of this many, which loses fewer digits than one long sum.
-const RUN: usize = 8 * BLOCK;
 
 /// A geometry's experts, in the precision that they are summed in.
 pub struct Scorer<T> {
@@ -24,7 +22,7 @@ pub struct Scorer<T> {
     votes: Vec<T>,
     /// For the repeats that fill a last block.
     no_votes: Vec<T>,
-    /// One row for each cell: the sum of its votes, which the kernel's constant term gives.
+    /// One row for each cell: what its votes give through the constant part of the kernel.
     offsets: Array2<f64>,
 }
 
@@ -47,7 +45,7 @@ impl<T: Real> Scorer<T> {
         })?;
         let mut offsets = Array2::zeros((tree.n_cells(), votes.ncols()));
         for ((pattern, k), &vote) in votes.indexed_iter() {
-            offsets[[pattern / patterns.ncols(), k]] += vote.into();
+            offsets[[pattern / patterns.ncols(), k]] += (1.0 + geometry.base()) * vote.into();
         }
         let points = Placer::new(geometry).points(positions)?;
         let (patterns, votes) = (patterns.to_owned(), votes.iter().copied().collect());
@@ -106,12 +104,13 @@ impl<T: Real> Scorer<T> {
         if self.tree.n_cells() > 1 {
             let tasks = cells.chunks_mut(4 * TASK_ROWS).enumerate();
             threads.run(tasks, 32 * positions.len(), |(task, cells)| {
-                let mut warped = Array1::zeros(positions.ncols());
+                let mut warped = vec![0.0; positions.ncols()];
                 for (row, cell) in (4 * TASK_ROWS * task..).zip(cells) {
-                    for (feature, &position) in positions.row(row).iter().enumerate() {
-                        warped[feature] = geometry.warp(feature, position);
-                    }
-                    *cell = self.tree.cell_of(warped.view());
+                    warped
+                        .iter_mut()
+                        .zip(geometry.warped(positions, row))
+                        .for_each(|(to, from)| *to = from);
+                    *cell = self.tree.cell_of(ArrayView1::from(&warped));
                 }
                 Ok(())
             })?;
@@ -125,23 +124,26 @@ impl<T: Real> Scorer<T> {
         let (size, n_values) = (self.patterns.ncols(), self.offsets.ncols());
         let (patterns, votes) = (self.patterns.row(cell), &self.votes[cell * size * n_values..]);
         let zeros = [splat(simd, T::ZERO); 2];
-        let (mut sums, mut run_sums, mut most) =
-            (vec![zeros; n_values], vec![zeros; n_values], zeros);
-        for run in (0..size).step_by(RUN) {
-            for first in (run..size.min(run + RUN)).step_by(BLOCK) {
-                let rows = block_from(first, size).map(|at| patterns[at] as usize);
-                let block = placer.geometry.block(simd, strip, &self.points, rows);
-                let mut shares = rows_of(votes, n_values, block_from(first, size), 0);
+        // Summed run by run, which loses fewer digits than one long sum.
+        let (mut sums, mut run_sums) = (vec![zeros; n_values], vec![zeros; n_values]);
+        let (mut run, mut most) = (Run::new(simd), [splat(simd, T::of(-T::MAX)); 2]);
+        for start in (0..size).step_by(RUN) {
+            let rows = indices_from(start, size).map(|at| patterns[at] as usize);
+            placer.geometry.run(simd, strip, (&self.points, &rows), &mut run);
+            for (first, &[p, q, r, s]) in (start..size).step_by(BLOCK).zip(run.values.as_chunks().0)
+            {
+                let mut shares = rows_of(votes, n_values, indices_from(first, size), 0);
                 shares[BLOCK.min(size - first)..].fill(&self.no_votes);
                 let [a, b, c, d] = shares;
                 for ((((sums, &a), &b), &c), &d) in run_sums.iter_mut().zip(a).zip(b).zip(c).zip(d)
                 {
-                    for ([low, high], vote) in block.into_iter().zip([a, b, c, d]) {
-                        *sums = [low.mul_add(vote, sums[0]), high.mul_add(vote, sums[1])];
+                    for half in 0..2 {
+                        sums[half] +=
+                            p[half].mul_add(a, q[half].mul_add(b, r[half].mul_add(c, s[half] * d)));
                     }
                 }
-                for [low, high] in block {
-                    most = [most[0].max(low), most[1].max(high)];
+                for half in 0..2 {
+                    most[half] = most[half].max(p[half].max(q[half]).max(r[half].max(s[half])));
                 }
             }
             for (sums, run_sums) in sums.iter_mut().zip(&mut run_sums) {
@@ -150,7 +152,7 @@ impl<T: Real> Scorer<T> {
             }
         }
         let mut lanes = vec![T::ZERO; placer.lanes];
-        let offsets = self.offsets.row(cell).into_iter().chain(&[0.0]);
+        let offsets = self.offsets.row(cell).into_iter().copied().chain([placer.geometry.base()]);
         for (output, (sums, offset)) in sums.into_iter().chain([most]).zip(offsets).enumerate() {
             store_lanes(simd, sums, &mut lanes, 0);
             for (out, &sum) in out.chunks_mut(n_values + 1).zip(&lanes) {

@@ -9,8 +9,8 @@ use faer::{Mat, MatRef, Side};
 use fearless_simd::{dispatch, prelude::*};
 use ndarray::ArrayView2;
 
-use super::geometry::{Geometry, Placer};
-use super::kernel::{BLOCK, block_from, store_lanes};
+use super::geometry::{Geometry, Placer, Run};
+use super::kernel::{RUN, indices_from, store_lanes};
 use crate::error::{check_each, check_size};
 use crate::simd::Real;
 use crate::{Error, Result};
@@ -69,15 +69,16 @@ impl<T: Solvable> System<T> {
 
     #[inline(always)]
     fn fill<S: Simd>(&mut self, simd: S, placer: &Placer<T>) {
-        let count = self.padded.ncols();
-        for first in (0..count).step_by(BLOCK) {
-            let patterns = block_from(first, count);
+        let (count, base) = (self.padded.ncols(), T::of(1.0 + placer.geometry.base()));
+        let mut run = Run::new(simd);
+        for first in (0..count).step_by(RUN) {
+            let patterns = indices_from(first, count);
             let strips = self.strips.chunks(placer.strip_size()).enumerate();
             for (index, strip) in strips.skip(first / placer.lanes) {
-                let block = placer.geometry.block(simd, strip, &self.points, patterns);
-                for (pattern, [low, high]) in patterns.into_iter().zip(block) {
-                    let lanes = [low + T::of(1.0), high + T::of(1.0)];
-                    store_lanes(simd, lanes, self.padded.col_as_slice_mut(pattern), index);
+                placer.geometry.run(simd, strip, (&self.points, &patterns), &mut run);
+                for (pattern, &[low, high]) in (first..count).zip(&run.values) {
+                    let column = self.padded.col_as_slice_mut(pattern);
+                    store_lanes(simd, [low + base, high + base], column, index);
                 }
             }
         }
