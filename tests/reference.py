@@ -100,3 +100,50 @@ def tie_allowance(query, patterns, sigma, kernel="gaussian", weights=None):
     swing = 2 * (len(query) + 6) * sys.float_info.epsilon * abs(best)
     rivals = math.fsum(math.exp(min(other - best + swing, 0)) for other in others)
     return min(swing, 1) * min(rivals, 1)
+
+
+def broken_line(x, knots, heights):
+    """Flat beyond the knots."""
+    for (x0, y0), (x1, y1) in itertools.pairwise(zip(knots, heights, strict=True)):
+        if x0 <= x <= x1:
+            return y0 + (y1 - y0) * (x - x0) / (x1 - x0)
+    return heights[0] if x < knots[0] else heights[-1]
+
+
+def warped(positions, geometry):
+    pairs = zip(positions, geometry.warps.tolist(), strict=True)
+    return [broken_line(position, range(len(warp)), warp) for position, warp in pairs]
+
+
+def dot(left, right):
+    return math.fsum(a * b for a, b in zip(left, right, strict=True))
+
+
+def learned_kernel(query, pattern, geometry):
+    """The sum of a `Geometry`'s terms, between two warped rows."""
+    total = 0.0
+    terms = zip(geometry.shapes, geometry.heights, geometry.scales.tolist(), strict=True)
+    for shape, height, scales in terms:
+        q, p = ([x * s for x, s in zip(row, scales, strict=True)] for row in (query, pattern))
+        steps = [a - b for a, b in zip(q, p, strict=True)]
+        if shape == "quadratic":
+            total += height * (dot(q, p) + dot(q, p) ** 2)
+        elif shape == "laplacian":
+            total += height * math.exp(-math.fsum(map(abs, steps)))
+        else:
+            if geometry.rotation is not None:
+                steps = [dot(axis, steps) for axis in geometry.rotation.tolist()]
+            r = math.hypot(*steps)
+            total += height * math.exp(-r) * (1 + r + r * r / 3 if shape == "matern" else 1)
+    return total
+
+
+def expert_scores(query, positions, experts):
+    """The scores of a query's positions, from the training rows' positions and an `Experts`."""
+    row, node = warped(query, experts.geometry), 0
+    while node < len(experts.cuts):
+        node = 2 * node + 1 + (dot(row, experts.axes[node]) > experts.cuts[node])
+    cell, size = node - len(experts.cuts), experts.patterns.shape[1]
+    patterns = (warped(positions[p].tolist(), experts.geometry) for p in experts.patterns[cell])
+    terms = [1 + learned_kernel(row, pattern, experts.geometry) for pattern in patterns]
+    return [dot(terms, votes) for votes in experts.votes[cell * size :][:size].T.tolist()]

@@ -7,7 +7,7 @@ import pytest
 from sklearn.metrics import brier_score_loss
 
 from benches.tables import split
-from pnn_fast import PNNClassifier, PNNSVMClassifier
+from pnn_fast import AutoClassifier, PNNClassifier, PNNSVMClassifier
 
 SEEDS = range(100, 104)
 
@@ -118,3 +118,9 @@ def test_pnn_probabilities_hold_up(name):
 def test_hybrid_accuracy_holds_up(name):
     make, _, least = CASES[name]
     assert mean_over_seeds(accuracy, PNNSVMClassifier(), make) >= least
+
+
+@pytest.mark.parametrize("name", [name for name in NAMES if name != "noise labels"])
+def test_the_default_model_comes_near_the_hybrids_bounds(name):
+    make, _, least = CASES[name]
+    assert mean_over_seeds(accuracy, AutoClassifier(), make) >= least - 0.02

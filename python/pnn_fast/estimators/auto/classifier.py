@@ -21,6 +21,9 @@ from pnn_fast.functions.checks import Codes, Floats, as_weights, encoded
 from pnn_fast.functions.memory import check_fits
 from pnn_fast.functions.threads import thread_count
 
+_RIDGE_ROWS = 2
+"""A ridge shrinks a class's scores about as this many rows of other classes would."""
+
 
 class AutoClassifier(ClassifierMixin, AutoModel):
     """An accurate classifier for tables of any size, with nothing to set or prepare.
@@ -101,19 +104,23 @@ class AutoClassifier(ClassifierMixin, AutoModel):
         priors = np.bincount(classes, weights, len(names)) / weights.sum()
         truth = classes[:, None] == np.arange(len(names))
         # No temperature can help a row whose class is left out with it.
-        judges = weights * ~in_one_group(classes, units, weights) * (len(names) > 1)
+        alone = in_one_group(classes, units, weights)
+        judges = weights * ~alone * (len(names) > 1)
+        # Nor can learning see what its ridge does to such a class, so that is undone here.
+        counts = np.bincount(classes[alone], minlength=len(names))
+        unit = 1 + np.divide(_RIDGE_ROWS, counts, out=np.zeros(len(names)), where=counts > 0)
 
         def temperature(scores: Floats, rows: Codes) -> float:
-            return fit_temperature(scores + priors, classes[rows], judges[rows])
+            return fit_temperature(priors + unit * scores, classes[rows], judges[rows])
 
         def brier(scores: Floats, rows: Codes) -> float:
-            errors = tempered_proba(scores + priors, temperature(scores, rows)) - truth[rows]
+            errors = tempered_proba(priors + unit * scores, temperature(scores, rows)) - truth[rows]
             return float(judges[rows] @ np.vecdot(errors, errors))
 
         targets = Targets(truth - priors, weights, units)
         network, held = fit_network(self.cases_, coded.specs, targets, True, brier, seed, threads)
         self.classes_ = names
-        self.networks_ = (replace(network, offset=priors),)
+        self.networks_ = (replace(network, offset=priors, unit=unit),)
         self.temperature_ = temperature(held.unseen, held.rows)
         self._networks()
         return self

@@ -17,8 +17,8 @@ from pnn_fast.functions.progress import Progress, silent
 
 _CELL_ROWS = 250
 _EXPERTS_AT_ONCE = 256
-_FLOAT32_VOTES = 150
-"""Rounding moves a score by up to 3e-7 times the kernel's height times the votes' norm."""
+_FLOAT32_ERROR = 6e-5
+"""What rounding may do to a score in the expert that cancels most, of the 1e-4 that is promised."""
 
 
 @dataclass(frozen=True)
@@ -74,11 +74,25 @@ def solve_experts(
         )
         votes[some] = solved.reshape(votes[some].shape)
         left_out.scores[own] -= errors
-    cancellation = geometry.heights.sum() * np.sqrt(np.einsum("cpk,cpk->ck", votes, votes).max())
-    summed = votes.astype(np.float32 if cancellation < _FLOAT32_VOTES else float, copy=False)
-    return Experts(
-        geometry, cells.axes, cells.cuts, patterns, summed.reshape(patterns.size, -1)
-    ), left_out
+    single = _float32_error(geometry, positions, patterns, votes) < _FLOAT32_ERROR
+    votes = votes.astype(np.float32 if single else float, copy=False).reshape(patterns.size, -1)
+    return Experts(geometry, cells.axes, cells.cuts, patterns, votes), left_out
+
+
+def _float32_error(
+    geometry: Geometry, positions: Floats, patterns: NDArray[np.uint32], votes: Floats
+) -> float:
+    """How far the two precisions differ in the expert with the largest votes, on its patterns."""
+    worst = np.einsum("cpk,cpk->c", votes, votes).argmax()
+    rows, no_tree = positions[patterns[worst]], (np.empty((0, positions.shape[1])), np.empty(0))
+    alone = np.arange(len(rows), dtype=np.uint32)[None]
+    single, double = (
+        Experts(geometry, *no_tree, alone, votes[worst].astype(dtype))
+        .packed(rows)
+        .score(rows[-256:], 1)
+        for dtype in (np.float32, np.float64)
+    )
+    return float(np.abs(single - double)[:, :-1].max())
 
 
 def left_out_scores(setting: Setting, recipe: Recipe, training: Training, rows: Codes) -> Floats:

@@ -10,6 +10,7 @@ from concurrent.futures import ThreadPoolExecutor
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from pnn_fast.columns import ColumnSpec
 from pnn_fast.estimators.auto.bins import Bins
@@ -144,7 +145,7 @@ def _fit_in_cells(
     return tuple(members), held
 
 
-def _kept_back(groups: Codes) -> np.ndarray:
+def _kept_back(groups: Codes) -> NDArray[np.bool_]:
     """For each row, whether it is among the first groups that fit a quota, or the smallest."""
     sizes, quota = np.bincount(groups), min(_KEPT_BACK_SHARE * len(groups), _MOST_KEPT_BACK)
     small = sizes <= max(quota, sizes.min())

@@ -16,7 +16,6 @@ _TRUSTED_BATCHES = 8
 """Against the priors, a step's rows count as at most this many times their number."""
 _FEW_MATES = 0.2
 _PATCH_ROWS, _PATCH_POOL, _PATCH_CUTS = 64, 40_000, 3
-NEAR = 1
 
 
 def learn(
@@ -45,9 +44,9 @@ def learn(
             pool = rng.choice(rows, min(_PATCH_POOL, len(rows)), replace=False)
             patches = _patches(setting.geometry, training.positions, pool, threads)
         batches = [rng.choice(rows, size, replace=False) for _ in range(n_batches)]
-        for b in range(NEAR if patches else 0):
+        if patches:
             chosen = rng.permutation(len(patches))[: -(-size // len(patches[0]))]
-            batches[b] = np.concatenate([patches[patch] for patch in chosen])[:size]
+            batches[0] = np.concatenate([patches[patch] for patch in chosen])[:size]
         kernel = setting.geometry.kernel()
         steps = [(kernel, setting.ridge, setting.sharpness, batch) for batch in batches]
         found = loss_gradients(steps, training, loss, recipe.in_float32, threads)

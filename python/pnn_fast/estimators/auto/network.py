@@ -24,7 +24,7 @@ class Network:
     trend: Trend | None
     """In the first member's warped features."""
     offset: Floats
-    unit: float
+    unit: Floats | float
     neighbourhood: Floats
     """(d,): in those features too, the widths of the kernel that finds similar rows."""
     n_fillers: int

@@ -91,7 +91,9 @@ class Parameters:
         if rotation is not None and self._whitening is not None:
             rotation = rotation @ self._whitening
         geometry = Geometry(warps, self.recipe.shapes, heights, np.exp(log_scales), rotation)
-        ridge = np.exp(p["ridge"][0]) + self.recipe.least_ridge * heights.sum()
+        ridge = (
+            np.exp(p["ridge"][0]) + self.recipe.least_ridge * heights @ self._diagonals(geometry)[0]
+        )
         return Setting(geometry, ridge, np.exp(p["sharpness"][0]))
 
     def gradient(self, vector: Floats, setting: Setting, by: Slopes) -> Floats:
@@ -105,13 +107,16 @@ class Parameters:
         lengths, by_spread = self._number_lengths(p)
         g["bin"][:] = lengths * (by_lengths - np.vecdot(by_lengths, lengths)[:, None] * by_spread)
         g["power"][:] = np.vecdot(g["bin"], self._bins.stretches)
-        by_log_scales = by.scales * setting.geometry.scales
+        geometry, by_floor = setting.geometry, by.ridge * self.recipe.least_ridge
+        diagonals, by_squares = self._diagonals(geometry)
+        by_scales = (
+            by.scales + 2 * by_floor * (geometry.heights * by_squares)[:, None] * geometry.scales
+        )
+        by_log_scales = by_scales * geometry.scales
         g["own"][:] = [np.bincount(self._bins.columns, term) for term in by_log_scales]
         g["column"][:], g["scale"][:] = g["own"].sum(axis=0), g["own"].sum(axis=1)
         g["level"][:] = by_log_scales.sum(axis=0)[~self._is_number]
-        g["height"][:] = (
-            by.heights + by.ridge * self.recipe.least_ridge
-        ) * setting.geometry.heights
+        g["height"][:] = (by.heights + by_floor * diagonals) * geometry.heights
         if by.rotation is not None:
             g["rotation"][:] = (
                 by.rotation if self._whitening is None else by.rotation @ self._whitening.T
@@ -119,6 +124,12 @@ class Parameters:
         g["ridge"][:] = by.ridge * np.exp(p["ridge"])
         g["sharpness"][:] = by.sharpness * setting.sharpness
         return gradient
+
+    def _diagonals(self, geometry: Geometry) -> tuple[Floats, Floats]:
+        """Each term between a typical row and itself, and its slope in the scales' squared sum."""
+        grows = np.equal(geometry.shapes, "quadratic")
+        squares = np.vecdot(geometry.scales, geometry.scales)
+        return np.where(grows, squares + squares**2, 1), grows * (1 + 2 * squares)
 
     def _named(self, vector: Floats) -> dict[str, Floats]:
         """Views of the vector's parts."""

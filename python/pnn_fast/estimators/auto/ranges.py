@@ -12,8 +12,8 @@ from pnn_fast.estimators.intervals import interval, thinned
 from pnn_fast.estimators.spread import Spread, held_out_spreads
 from pnn_fast.functions.checks import Floats
 
-FLOOR = 1.0
-OPTIMISM = 0.7
+_OPTIMISM = 0.7
+"""A kernel learned on all the rows flatters them by this power of what one on half does."""
 
 
 @dataclass(frozen=True)
@@ -31,7 +31,7 @@ class Ranges:
     @classmethod
     def of(cls, network: Network, held: HeldOut, targets: Targets) -> Self:
         height = float(network.members[0].geometry.heights.sum())
-        floor = FLOOR * float(np.median(1 - held.likeness / height).clip(1e-3))
+        floor = float(np.median(1 - held.likeness / height).clip(1e-3))
         flat = cls(height, floor, Spread(1.0, []), np.empty(0))
         values = targets.values[held.rows]
         errors = network.unit * (values - held.scores)[:, 0] / flat._thinness(held.likeness)
@@ -40,7 +40,7 @@ class Ranges:
         spreads = held_out_spreads(guides, errors, targets.groups[held.rows])
         sizes = np.divide(errors, spreads, out=np.zeros(len(errors)), where=spreads > 0)
         unseen, seen = (np.abs(values - scores).mean() for scores in (held.unseen, held.seen))
-        optimism = max(unseen / seen, 1) ** OPTIMISM if seen else 1
+        optimism = max(unseen / seen, 1) ** _OPTIMISM if seen else 1
         return replace(flat, spread=Spread.of(guides, errors), errors=thinned(optimism * sizes))
 
     def around(

@@ -64,7 +64,7 @@ FOR_NUMBERS = (
     Recipe(_SMOOTH, "likelihood", _FOR_NUMBERS, steps=30, batch_rows=512, least_ridge=1e-4),
 )
 FOR_CLASSES = (
-    Recipe(_ROUGH, "log", _FOR_CLASSES, steps=25, batch_rows=384, least_ridge=0.01),
+    Recipe(_ROUGH, "log", _FOR_CLASSES, steps=25, batch_rows=384, least_ridge=0.01, power=0.5),
     Recipe(_ROUGH, "log", _TIGHT, 8, 256, least_ridge=0.01, power=1.0, whitened=True),
 )
 
@@ -88,7 +88,4 @@ def design_for(n_rows: int, n_values: int, classifies: bool) -> Design:
     # With rows enough to learn the rotation from, a whitened start adds nothing.
     recipes = tuple(recipe.grown(freedom) for recipe in recipes if not recipe.whitened)
     # An expert needs rows of each class around its cell.
-    return Design(recipes, round(10 * freedom**1.5), LEVELS, min(550 + 40 * n_values, 1500))
-
-
-LEVELS = 30
+    return Design(recipes, round(10 * freedom**1.5), 30, min(550 + 40 * n_values, 1500))
