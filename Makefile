@@ -29,6 +29,7 @@ lint: $(BUILT)
 
 # All of them, or some: make bench ONLY="scoring ito"
 bench: $(BUILT)
+	$(BIN)/pip install --quiet catboost "lightgbm>=4.7" shap
 	@# This rival asks for Python 3.12, but runs on 3.11.
 	$(BIN)/pip install --quiet --no-deps --ignore-requires-python probabilisticnn
 	$(BIN)/python -m benches $(ONLY)

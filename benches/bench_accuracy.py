@@ -1,98 +1,120 @@
-"""Our classifiers and their rivals on the same folds. Fit times are CPU time on one thread."""
+"""Our models and their rivals on the same folds of small tables, each on one thread."""
 
 import time
+from functools import partial
 
 import numpy as np
 import pandas as pd
-from sklearn.base import clone
-from sklearn.metrics import accuracy_score, balanced_accuracy_score
-from threadpoolctl import threadpool_limits
+from joblib import Parallel, delayed
 
-from benches import tables
+from benches import suites
 from benches.harness import duration, publish
-from benches.rivals import MIXED_SUITE, SMALL_SUITE, prepared, rivals, small_folds
-from pnn_fast import AutoClassifier, PNNClassifier, PNNSVMClassifier
+from benches.rivals import auto, catboost, lightgbm, prepared, rivals
+from pnn_fast import PNNClassifier, PNNSVMClassifier
 
-AUTO = "`AutoClassifier`"
-SUITES = {
-    "small": SMALL_SUITE,
-    "mixed": MIXED_SUITE,
-    "other": [
-        "satimage",
-        "letter",
-        "pendigits",
-        "magic",
-        "shuttle",
-        "wine_quality_white",
-        "ts_libras",
-    ],
+OURS = "pnn_fast's default"
+# Stopped early on a tenth of so few rows, LightGBM would be at the mercy of those rows.
+DEFAULTS = {OURS: auto, "CatBoost": catboost, "LightGBM": partial(lightgbm, tuned=False)}
+
+
+def of_estimator(make):
+    def fit(X, y, regression):
+        model = prepared(make(X.shape[1])).fit(X, y)
+        return getattr(model, "predict_proba", model.predict)
+
+    return fit
+
+
+CLASSIFIERS = DEFAULTS | {
+    "tuned SVC": of_estimator(lambda n_features: rivals(n_features)["tuned SVC"]),
+    "`PNNSVMClassifier`": of_estimator(lambda _: PNNSVMClassifier(n_threads=1)),
+    "`PNNClassifier`": of_estimator(lambda _: PNNClassifier(n_threads=1)),
 }
 
 
-def models(n_features):
-    others = {"`PNNSVMClassifier`": PNNSVMClassifier(), "`PNNClassifier`": PNNClassifier()}
-    others |= rivals(n_features)
-    return {AUTO: AutoClassifier()} | {name: prepared(model) for name, model in others.items()}
-
-
-def measure(model, X, y, X_test, y_test):
+def measure(fit, regression, X, y, X_test, y_test):
     start = time.process_time()
-    fitted = clone(model).fit(X, y)
-    seconds = time.process_time() - start
-    predicted, brier = fitted.predict(X_test), np.nan
-    if hasattr(fitted, "predict_proba"):
-        proba = fitted.predict_proba(X_test)
-        np.testing.assert_allclose(proba.sum(axis=1), 1)
-        brier = ((proba - (y_test[:, None] == fitted.classes_)) ** 2).sum(axis=1).mean()
-    return {
-        "accuracy": 100 * accuracy_score(y_test, predicted),
-        "balanced": 100 * balanced_accuracy_score(y_test, predicted),
-        "brier": brier,
-        "seconds": seconds,
-    }
+    predict = fit(X, y, regression)
+    figures = {"seconds": time.process_time() - start}
+    found = predict(X_test)
+    if regression:
+        return figures | {"RMSE": np.sqrt(np.mean((found - y_test) ** 2))}
+    if found.ndim == 1:
+        return figures | {"accuracy": 100 * np.mean(found == y_test), "Brier": np.nan}
+    np.testing.assert_allclose(found.sum(axis=1), 1, rtol=1e-6)
+    brier = ((found - np.eye(found.shape[1])[y_test]) ** 2).sum(axis=1).mean()
+    return figures | {"accuracy": 100 * np.mean(found.argmax(axis=1) == y_test), "Brier": brier}
 
 
-def measure_table(title):
+def measure_table(title, regression, models):
     """Each model's means over the folds."""
-    table = tables.read(title)
-    folds = list(small_folds(table))
+    folds = list(suites.small_folds(suites.table_named(title), regression))
     means = {
-        name: pd.DataFrame([measure(model, *fold) for fold in folds]).mean()
-        for name, model in models(table.shape[1] - 1).items()
+        name: pd.DataFrame([measure(fit, regression, *fold) for fold in folds]).mean()
+        for name, fit in models.items()
     }
-    print(title, *(f"{figures.accuracy:.1f}" for figures in means.values()), flush=True)
+    print(title, *(f"{figures.iloc[1]:.4g}" for figures in means.values()), flush=True)
     return pd.DataFrame(means).T
 
 
-def shown(name, figures):
-    return {
-        "model": name,
-        "accuracy": f"{figures['accuracy']:.2f}",
-        "balanced accuracy": f"{figures['balanced']:.2f}",
-        "Brier": "" if np.isnan(figures["brier"]) else f"{figures['brier']:.3f}",
-        "fit": duration(figures["seconds"]),
-    }
+def measure_suite(titles, regression, models):
+    jobs = (delayed(measure_table)(title, regression, models) for title in titles)
+    return pd.concat(dict(zip(titles, Parallel(-1)(jobs), strict=True)))
 
 
-def suite_rows(titles):
-    results = pd.concat({title: measure_table(title) for title in titles})
+def geometric_mean(values):
+    return np.exp(np.log(values).mean())
+
+
+def class_rows(results):
     accuracy = results["accuracy"].unstack()
-    for name, figures in results.groupby(level=1, sort=False).mean().iterrows():
-        lead = (accuracy[AUTO] - accuracy[name]).round(6)
+    for name, figures in results.groupby(level=1, sort=False):
+        lead, brier = (accuracy[OURS] - accuracy[name]).round(6), figures["Brier"].mean()
         record = f"{(lead > 0).sum()}, {(lead == 0).sum()}, {(lead < 0).sum()}"
-        error = f"{lead.mean():.2f} ± {lead.sem():.2f}"
-        against = {f"{AUTO}'s lead": error, "tables it wins, ties, loses": record}
-        yield shown(name, figures) | (dict.fromkeys(against, "") if name == AUTO else against)
+        yield {
+            "model": name,
+            "accuracy": f"{figures['accuracy'].mean():.2f}",
+            "Brier": "" if np.isnan(brier) else f"{brier:.3f}",
+            "fit": duration(geometric_mean(figures["seconds"])),
+            "our lead": "" if name == OURS else f"{lead.mean():.2f} ± {lead.sem():.2f}",
+            "tables we win, tie, lose": "" if name == OURS else record,
+        }
 
 
-def letter_rows():
-    X, y, X_test, y_test = tables.split("letter", 16_000)
-    for name, model in models(X.shape[1]).items():
-        if name != "tuned SVC":  # Its search takes minutes at this size.
-            yield shown(name, measure(model, pd.DataFrame(X), y, pd.DataFrame(X_test), y_test))
+def number_rows(results):
+    errors = results["RMSE"].unstack()
+    for name, figures in results.groupby(level=1, sort=False):
+        yield {
+            "model": name,
+            "RMSE over CatBoost's": f"{geometric_mean(errors[name] / errors['CatBoost']):.3f}",
+            "on its worst table": f"{(errors[name] / errors['CatBoost']).max():.2f}",
+            "fit": duration(geometric_mean(figures["seconds"])),
+            "tables we win": ""
+            if name == OURS
+            else f"{(errors[OURS] < errors[name]).sum()} of {len(errors)}",
+        }
 
 
-with threadpool_limits(1):
-    for suite, titles in SUITES.items():
-        publish(f"accuracy-{suite}", list(suite_rows(titles)))
-    publish("accuracy-letter", list(letter_rows()))
+def lost_rows(results, metric):
+    """The tables on which either booster is better."""
+    scores = results[metric].unstack()[list(DEFAULTS)].round(9)
+    best = scores.idxmin(axis=1) if metric == "RMSE" else scores.idxmax(axis=1)
+    for title, row in scores[best != OURS].iterrows():
+        yield {"table": title, "measure": metric, **row.map("{:.4g}".format)}
+
+
+if __name__ == "__main__":
+    lost = []
+    for suite, titles in {"numbers": suites.REGRESSION_SUITE, "steels": suites.STEELS}.items():
+        results = measure_suite(titles, True, DEFAULTS)
+        publish(f"accuracy-{suite}", list(number_rows(results)))
+        lost += lost_rows(results, "RMSE")
+    for suite, titles, models in (
+        ("small", suites.SMALL_SUITE, CLASSIFIERS),
+        ("mixed", suites.MIXED_SUITE, CLASSIFIERS),
+        ("hard", suites.HARD_SUITE, DEFAULTS),
+    ):
+        results = measure_suite(titles, False, models)
+        publish(f"accuracy-{suite}", list(class_rows(results)))
+        lost += lost_rows(results, "accuracy")
+    publish("accuracy-lost", lost)

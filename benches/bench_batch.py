@@ -19,12 +19,13 @@ from sklearn.svm import LinearSVC
 
 from benches import tables
 from benches.harness import ROOT, duration, peak_megabytes, publish, race
-from benches.rivals import SMALL_SUITE, small_folds
+from benches.suites import SMALL_SUITE, small_folds
 from pnn_fast import load_model, save_model
 from pnn_fast.estimators.blas import blas_threads
+from pnn_fast.functions.threads import thread_share
 from pnn_fast.workflow import score_files
 from pnn_fast.workflow.scoring.monitor import UNUSUAL
-from pnn_fast.workflow.scoring.parallel import Threads, run_limited
+from pnn_fast.workflow.scoring.parallel import Threads
 from pnn_fast.workflow.scoring.table_model import TableModel
 
 COLUMNS = [f"x{column}" for column in range(20)]
@@ -140,8 +141,8 @@ class Stopwatch(Threads):
         for part in parts:
             sent = pickle.dumps(part)
             start = time.process_time()
-            with blas_threads(1):
-                returned = pickle.dumps(run_limited(1, job, pickle.loads(sent)))
+            with blas_threads(1), thread_share(1):
+                returned = pickle.dumps(job(pickle.loads(sent)))
             self.in_jobs += time.process_time() - start
             yield pickle.loads(returned)
 

@@ -4,7 +4,7 @@ import numpy as np
 
 from benches import tables
 from benches.harness import publish
-from benches.rivals import small_folds
+from benches.suites import small_folds
 from pnn_fast import make_scheme
 
 TABLES = ("banknote", "breast_wisconsin", "sonar", "seeds", "vehicle", "segment")

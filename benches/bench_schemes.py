@@ -14,7 +14,7 @@ from threadpoolctl import threadpool_limits
 
 from benches import tables
 from benches.harness import duration, publish
-from benches.rivals import SMALL_SUITE, small_folds
+from benches.suites import SMALL_SUITE, small_folds
 from pnn_fast import make_scheme
 from pnn_fast.schemes import SCHEMES
 

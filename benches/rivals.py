@@ -1,7 +1,7 @@
-"""The strongest rivals found, and the accuracy protocol."""
+"""The strongest rivals found."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -14,50 +14,13 @@ from sklearn.ensemble import (
     RandomForestClassifier,
 )
 from sklearn.impute import SimpleImputer
-from sklearn.model_selection import GridSearchCV, StratifiedKFold
+from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 from sklearn.svm import SVC
 from threadpoolctl import threadpool_limits
 
-SMALL_SUITE = [
-    "fertility",
-    "heart_cleveland",
-    "breast_wisconsin",
-    "parkinsons",
-    "new_thyroid",
-    "dermatology",
-    "ilpd",
-    "vertebral",
-    "mammographic",
-    "haberman",
-    "hepatitis",
-    "cardiotocography",
-    "glass",
-    "steel_plates",
-    "sonar",
-    "ionosphere",
-    "vehicle",
-    "segment",
-    "ecoli",
-    "yeast",
-    "wine_quality_red",
-    "banknote",
-    "seeds",
-    "dry_bean",
-]
-MIXED_SUITE = [
-    "breast_ljubljana",
-    "primary_tumor",
-    "early_diabetes",
-    "horse_colic",
-    "annealing",
-    "cylinder_bands",
-    "soybean",
-    "house_votes",
-    "adult",
-    "penguins",
-]
+from pnn_fast import AutoClassifier, AutoRegressor
 
 
 def tiled_numpy_proba(
@@ -89,17 +52,6 @@ def tiled_numpy_proba(
     return sums / sums.sum(1, keepdims=True)
 
 
-def small_folds(
-    table: pd.DataFrame,
-) -> Iterator[tuple[pd.DataFrame, np.ndarray, pd.DataFrame, np.ndarray]]:
-    """Five stratified folds of at most 1,200 rows, without classes of under 5 rows."""
-    table = table.iloc[np.random.default_rng(0).permutation(len(table))[:1200]]
-    table = table[table.groupby("target")["target"].transform("size") >= 5]
-    X, y = table.drop(columns="target"), pd.factorize(table["target"], sort=True)[0]
-    for train, test in StratifiedKFold(5, shuffle=True, random_state=0).split(X, y):
-        yield X.iloc[train], y[train], X.iloc[test], y[test]
-
-
 def prepared(estimator: BaseEstimator) -> Pipeline:
     """Fill gaps, one-hot encode text and standardise, as a careful user would."""
     columns = make_column_transformer(
@@ -118,3 +70,69 @@ def rivals(n_features: int) -> dict[str, BaseEstimator]:
         "extra trees": ExtraTreesClassifier(random_state=0),
         "gradient boosting": HistGradientBoostingClassifier(random_state=0),
     }
+
+
+# Each of these fits a raw frame, and returns what gives numbers or probabilities for another.
+Predict = Callable[[pd.DataFrame], np.ndarray]
+
+
+def auto(X: pd.DataFrame, y: np.ndarray, regression: bool, threads: int = 1) -> Predict:
+    model = (AutoRegressor if regression else AutoClassifier)(n_threads=threads).fit(X, y)
+    return model.predict if regression else model.predict_proba
+
+
+def lightgbm(
+    X: pd.DataFrame, y: np.ndarray, regression: bool, threads: int = 1, *, tuned: bool = True
+) -> Predict:
+    """As a careful user runs it, stopped early on a tenth of the rows; or else at its defaults."""
+    import lightgbm as lgb
+
+    kinds = {name: pd.CategoricalDtype(X[name].dropna().unique()) for name in _text_columns(X)}
+
+    def coded(frame: pd.DataFrame) -> pd.DataFrame:
+        if kinds:
+            known = {
+                name: frame[name].where(frame[name].isin(kind.categories))
+                for name, kind in kinds.items()
+            }
+            frame = frame.assign(**known).astype(kinds)
+        return frame.set_axis([f"f{j}" for j in range(frame.shape[1])], axis=1)
+
+    model = (lgb.LGBMRegressor if regression else lgb.LGBMClassifier)(n_jobs=threads, verbose=-1)
+    X = coded(X)
+    if tuned:
+        model.set_params(n_estimators=2000, learning_rate=0.05, num_leaves=63, colsample_bytree=0.8)
+        model.set_params(subsample=0.8, subsample_freq=1, min_child_weight=0.1)
+        held = (np.arange(len(X)) % 10 == 0) & (regression or np.bincount(y)[y] > 20)
+        stop = lgb.early_stopping(50, verbose=False)
+        model.fit(X[~held], y[~held], eval_X=X[held], eval_y=y[held], callbacks=[stop])
+    else:
+        model.fit(X, y)
+    return lambda queries: (model.predict if regression else model.predict_proba)(coded(queries))
+
+
+def catboost(X: pd.DataFrame, y: np.ndarray, regression: bool, threads: int = 1) -> Predict:
+    """At its defaults, but with one-hot categories, and 32 borders on wide problems for speed."""
+    import catboost as cb
+
+    text = _text_columns(X)
+
+    def coded(frame: pd.DataFrame) -> pd.DataFrame:
+        words = {name: frame[name].astype(object).fillna("?").astype(str) for name in text}
+        return frame.assign(**words) if text else frame
+
+    outputs = 1 if regression or y.max() == 1 else y.max() + 1
+    model = (cb.CatBoostRegressor if regression else cb.CatBoostClassifier)(
+        cat_features=text,
+        one_hot_max_size=255,
+        border_count=32 if X.shape[1] * outputs > 150 else None,
+        thread_count=threads,
+        verbose=0,
+        allow_writing_files=False,
+    ).fit(coded(X), y)
+    predict = model.predict if regression else model.predict_proba
+    return lambda queries: predict(coded(queries), thread_count=threads)
+
+
+def _text_columns(X: pd.DataFrame) -> list[str]:
+    return [name for name in X if not pd.api.types.is_numeric_dtype(X[name])]
