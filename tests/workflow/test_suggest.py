@@ -81,7 +81,9 @@ def test_candidates_are_ranked_with_their_own_columns(model, tmp_path):
 def test_a_class_is_sought_and_the_nearest_real_case_is_given():
     X, y = mixtures(200)
     grades = pd.Series(np.where(y.strength > 35, "Pass", "Fail"), name="grade")
-    frame = suggest(TableModel("pnn").fit(X, grades), "grade=pass", count=2).frame
+    grader = TableModel("pnn").fit(X.assign(remarks=None), grades)
+    frame = suggest(grader, "grade=pass", count=2).frame
+    assert "remarks" not in frame
     assert_allclose(frame.chance, frame.p_Pass)
     assert (formula(frame).strength > 35).all()
     assert_allclose(frame.nearest_lime, X.lime[frame.nearest_case - 1])

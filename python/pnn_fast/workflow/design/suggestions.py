@@ -130,7 +130,9 @@ def suggest(
         rows, recipes, notes = _shortlisted(prospects, constraints, candidates, read_options, count)
     order = np.argsort(-prospects.worth(rows), kind="stable")[:count]
     rows, recipes = rows[order], recipes.iloc[order].reset_index(drop=True)
-    outlook = model.assess(recipes, coverage=coverage).frame
+    # A recipe says nothing of a column that the model ignores.
+    cases = recipes.reindex(columns=model.feature_names_in_)
+    outlook = model.assess(cases, coverage=coverage).frame
     outlook["chance"] = prospects.chance(rows)
     if asked.aim is not None:
         outlook["improvement"] = prospects.improvement(rows)
