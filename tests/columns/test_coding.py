@@ -92,6 +92,10 @@ def test_any_value_can_be_named_as_a_gap(cells, na):
     assert_array_equal(coded(cells, None, Notation(na=(na,))), [NAN, 1])
 
 
+def test_a_detection_limit_named_as_a_gap_leaves_the_measurement_at_that_limit():
+    assert_array_equal(coded(["<0.3", "0.3"], None, Notation(na=("<0.3",))), [NAN, 0.3])
+
+
 def test_categories_forgive_spaces_and_case_unless_case_tells_them_apart():
     cells = [" red ", "RED", "Aa", "aa", "2.0", "?", "new", None]
     assert_array_equal(

@@ -33,3 +33,14 @@ def test_the_command_writes_every_column_as_it_did(name, tmp_path):
 def test_an_estimator_of_raw_tables_gives_its_probabilities():
     proba = load_model(COMMAND / "estimator.pnn").predict_proba(pd.read_csv(COMMAND / "new.csv"))
     assert_allclose(proba, pd.read_csv(COMMAND / "estimator.csv"), rtol=0, atol=1e-5)
+
+
+@pytest.mark.parametrize("name", ["estimator", "auto", "svm-rbf", "prototypes"])
+def test_a_format_1_file_reads_text_as_it_did_and_keeps_its_past_cases(name):
+    """The new cases hold detection limits, a percentage and a category in another case."""
+    expected = json.loads((FOLDER / "text/answers.json").read_text("utf-8"))[name]
+    model, new = load_model(FOLDER / f"text/{name}.pnn"), pd.read_csv(FOLDER / "text/new.csv")
+    for each in (model, load_model(saved(model))):
+        assert_allclose(each.predict_proba(new), expected["proba"], rtol=0, atol=1e-5)
+        for row, positions in enumerate(expected.get("similar", ())):
+            assert each.similar(new[row:]).index.tolist() == positions

@@ -115,7 +115,7 @@ def test_a_table_model_keeps_its_checks_and_none_of_the_ids(scheme):
     model.thresholds_ = None if scheme == "grnn" else Thresholds((0,), 0.7)
     loaded = assert_survives(model, queries)
     pd.testing.assert_frame_equal(loaded.assess(queries).frame, model.assess(queries).frame)
-    assert repr(loaded.similar(queries)) == repr(model.similar(queries))
+    pd.testing.assert_frame_equal(loaded.similar(queries), model.similar(queries))
     contents = saved(model).getvalue()
     assert not any("secret".encode(code) in contents for code in ("utf-8", "utf-32-le"))
 

@@ -201,7 +201,9 @@ def test_a_wild_training_value_does_not_stop_the_checks():
     assert scores["unusual"].idxmax() == 7
 
 
-@pytest.mark.parametrize("scheme", ["auto", "pnn", "grnn", "pnn-logit", "extended-pnn-ito-svm"])
+@pytest.mark.parametrize(
+    "scheme", ["auto", "pnn", "grnn", "pnn-logit", "extended-pnn-ito-svm", "svm-rbf", "ito-svc"]
+)
 def test_the_most_similar_case_to_a_training_row_is_itself(scheme):
     X, y = cases(100)
     X.loc[::4, "alloy"] = X.loc[::5, "mass"] = np.nan
@@ -212,6 +214,22 @@ def test_the_most_similar_case_to_a_training_row_is_itself(scheme):
         assert len(similar) == 3
         assert similar.index[0] == row
         assert similar.iloc[0].tolist() == pytest.approx([*X.iloc[row], y[row]], nan_ok=True)
+
+
+@pytest.mark.parametrize("scheme", ["pnn", "svm-rbf"])
+def test_similar_cases_show_fractional_classes_and_only_an_svm_stores_them(scheme):
+    X, y = cases(40)
+    y = np.where(y == "good", 0.5, 2.5)
+    model = TableModel(scheme).fit(X, pd.Series(y, dtype="category"))
+    similar = model.similar(X, k=40)
+    np.testing.assert_array_equal(similar["target"], y[similar.index])
+    assert (model.past_ is None) == (scheme == "pnn")
+
+
+def test_equally_common_categories_are_told_apart_among_similar_cases():
+    X = pd.DataFrame({"site": list("abcdefghijkl") * 3, "x": np.repeat([1.0, 2.0, 3.0], 12)})
+    model = TableModel("svm-rbf").fit(X, np.arange(36) % 2)
+    assert model.similar(X.iloc[[17]], k=1).index[0] == 17
 
 
 @pytest.mark.parametrize("n_rows", [2, 20])

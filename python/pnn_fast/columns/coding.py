@@ -58,7 +58,13 @@ def code_cells(cells: Cells, spec: ColumnSpec, notation: Notation = USUAL) -> Fl
         texts, codes = texts_of(cells)
         return np.array(list(map(spec.position, texts)), np.float64)[codes]
     values = numbers_of(cells, spec.form, notation)
-    return values if spec.kind == "number" else np.where(np.isinf(values), np.nan, values)
+    if spec.kind == "number":
+        return values
+    words = np.isinf(values)
+    if spec.reading != "full":
+        texts, codes = texts_of(cells)
+        words |= np.array(list(map(spec.overlooks, texts)), bool)[codes]
+    return np.where(words, np.nan, values)
 
 
 def code_table(X: Any, specs: Sequence[ColumnSpec], notation: Notation = USUAL) -> Floats:

@@ -79,7 +79,9 @@ class Notation:
     @cached_property
     def gap_codes(self) -> list[float]:
         """The numbers among `na`, such as -999, which are gaps however they are written."""
-        return list(filter(isfinite, map(Notation(self.decimal).number, self.na)))
+        # A limit such as "<0.3" stands for itself, and not for every measured 0.3.
+        exact = (word for word in self.na if not word.lstrip().startswith(BOUND_SIGNS))
+        return list(filter(isfinite, map(Notation(self.decimal).number, exact)))
 
     @cached_property
     def _gap_words(self) -> frozenset[str]:

@@ -1,15 +1,17 @@
 """What was decided about a column when a model was fitted."""
 
+import re
 from dataclasses import dataclass
 from functools import cached_property
 from math import nan
 from typing import Literal
 
-from pnn_fast.columns.notation import Form
+from pnn_fast.columns.notation import BOUND_SIGNS, PLAIN_NUMBER, Form
 from pnn_fast.columns.spelling import TEXT_GAPS, look_alikes, resaved, tidy
 from pnn_fast.wording import quoted
 
 Kind = Literal["number", "number-or-word", "category", "ignored"]
+Reading = Literal["full", "no-limits", "literal"]
 
 _WANTED = {
     "plain": "a number",
@@ -36,12 +38,17 @@ class ColumnSpec:
         Sorted, so that a category's code does not depend on the order of the rows.
     form : {"plain", "boolean", "date", "day-first", "month-first", "duration"}
         What the numbers stand for. Dates and durations are in seconds.
+    reading : {"full", "no-limits", "literal"}
+        How much is made of text. A new fit reads it in full; a model from format 1 keeps the
+        reading that it had. With "no-limits", "<0.3" is a word in a "number-or-word" column. With
+        "literal", so is all but a plain number, and a category has no look-alikes.
     """
 
     name: str
     kind: Kind = "number"
     categories: tuple[str, ...] = ()
     form: Form = "plain"
+    reading: Reading = "full"
 
     @property
     def is_number(self) -> bool:
@@ -49,11 +56,19 @@ class ColumnSpec:
 
     def position(self, text: str) -> float:
         """The code of a category, or of its only look-alike; NaN for a gap or a new category."""
+        if self.reading == "literal":
+            return self._positions.get(text.strip(), nan)
         if (found := self._positions.get(text)) is None:
             found = self._positions.get(text := tidy(text))
         if found is None and text.lower() not in TEXT_GAPS:
             found = self._look_alikes.get(resaved(text))
         return nan if found is None or found < 0 else found
+
+    def overlooks(self, text: str) -> bool:
+        """Whether a reading that is less than full takes this text for a word."""
+        if self.reading == "literal":
+            return not re.match(PLAIN_NUMBER, text.strip())
+        return text.lstrip().startswith(BOUND_SIGNS)
 
     def refusal(self, text: str) -> str:
         """Why a bad cell is one."""

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pnn_fast.columns.notation import Form
-from pnn_fast.columns.spec import ColumnSpec, Kind
+from pnn_fast.columns.spec import ColumnSpec, Kind, Reading
 from pnn_fast.estimators.auto.base import AutoModel
 from pnn_fast.estimators.frame_encoder import FrameEncoder
 from pnn_fast.estimators.ito_features import ItoFeatures
@@ -66,6 +66,7 @@ def check_state(step: Any) -> None:
         case ColumnSpec():
             expect(step.kind in get_args(Kind), "kind")
             expect(step.form in get_args(Form), "form")
+            expect(step.reading in get_args(Reading), "reading")
         case StoredOneHotEncoder():
             expect(step.n_outputs_ <= sum(map(len, step.tables_)), "n_outputs_")
             expect(

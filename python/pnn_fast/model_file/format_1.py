@@ -115,7 +115,7 @@ def _frame_encoder(old: Record) -> Record:
     specs, tables = [], []
     for name, kind, levels in zip(names, kinds, categories, strict=True):
         spec = {"name": name, "kind": kind, "categories": tuple(filter(None, levels))}
-        specs.append(Record("column-spec", spec | {"form": "plain"}))
+        specs.append(Record("column-spec", spec | {"form": "plain", "reading": "literal"}))
         table = np.eye(len(levels), dtype=np.float32)[:, int(len(levels) == 2) :]
         if "" in levels:
             table = np.roll(table, -1, axis=0)
@@ -220,21 +220,24 @@ def _auto_curves(tables: list[Any], scaling: dict[str, Any], gappy: Any) -> dict
 @migrates("table-model")
 def _table_model(old: Record) -> Record:
     fields, indicators = old.fields, _split_encoder(old)
-    if (scheme := fields["estimator_"]).step != "auto":
+    encoders = [fields["encoder_"]]
+    if (scheme := fields["estimator_"]).step == "auto":
+        encoders.append(scheme.fields["encoder_"])
+    else:
         steps = scheme.params["steps"] if scheme.step == "pipeline" else [("model", scheme)]
         fields["estimator_"] = Record(
             "pipeline", {}, {"steps": [("categories", indicators), *steps]}
         )
-    elif past := fields["past_"]:
-        # Its patterns were in no known order, so these serve as its cases.
+    for encoder in encoders:  # It read new cases as a file's, and not as its encoder would.
+        for spec in encoder.fields["specs_"]:
+            spec.fields["reading"] = "no-limits"
+    if past := fields["past_"]:  # Where gaps were a category, theirs was the first code.
         tables = indicators.fields["expansion_"].fields["tables"]
         had_gaps = [
             table is not None and table.size > 0 and not np.isnan(table[-1, 0]) for table in tables
         ]
         rows = past["rows"] - had_gaps
-        scheme.fields["cases_"] = np.where(had_gaps & (rows < 0), np.nan, rows)
-        scheme.fields |= {"case_positions_": past["positions"], "case_targets_": past["targets"]}
-    del fields["past_"]
+        past["rows"] = np.where(had_gaps & (rows < 0), np.nan, rows)
     fields |= dict.fromkeys(("background_", "extent_", "uncertainty_"))
     profile, novelty = fields.pop("profile_"), fields.pop("novelty_")
     parts = {"profile": profile, "expansion": indicators.fields["expansion_"]}

@@ -93,7 +93,7 @@ STEPS = {
     "tails": Step("pnn_fast.estimators.tails:Tails", "limit starts knots images"),
     "ito-features": Step("pnn_fast.estimators.ito_features:ItoFeatures", "n_output_features_"),
     "frame-encoder": Step("pnn_fast.estimators.frame_encoder:FrameEncoder", "specs_"),
-    "column-spec": Step("pnn_fast.columns.spec:ColumnSpec", "name kind categories form"),
+    "column-spec": Step("pnn_fast.columns.spec:ColumnSpec", "name kind categories form reading"),
     "category-encoder": Step(
         "pnn_fast.estimators.category_encoder:CategoryEncoder",
         "expansion_ averaged_",
@@ -212,9 +212,10 @@ STEPS = {
     "table-model": Step(
         "pnn_fast.workflow.scoring.table_model:TableModel",
         "target_ schema_ thresholds_ cut_offs_ temperature_ encoder_ estimator_ classes_ monitor_ "
-        "background_ extent_ uncertainty_ "
-        "evidence_",
+        "background_ extent_ uncertainty_ evidence_ past_",
         optional="classes_",
+        rows="past_",
+        targets="past_",
     ),
     "per-target": Step("pnn_fast.workflow.scoring.per_target:PerTarget", "estimators positions"),
     "uncertainty": Step(

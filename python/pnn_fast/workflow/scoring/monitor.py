@@ -111,14 +111,16 @@ class Monitor:
 
     def nearest(self, query: Floats, coded: Floats, k: int) -> Codes:
         """The positions of the `k` coded rows nearest to `query`, in the same widths."""
-        is_number = np.array([table is None for table in self.expansion.tables])
-        widths = np.full(len(query), _INDICATOR_WIDTH)
-        widths[is_number] = self.widths[is_number[self.expansion.sources]]
+        rows, (target,) = map(self.expansion.expanded, (coded, query[None]))
         with np.errstate(over="ignore"):
-            steps = coded - query
-            squares = (np.where(is_number, steps, np.sign(steps)) / widths) ** 2
+            squares = ((rows - target) / self.widths)[:, ~np.isnan(target)] ** 2
         # Where a row has a gap, it is as far off as two rows are on average.
-        distances = np.nan_to_num(squares[:, ~np.isnan(query)], nan=2, posinf=np.inf).sum(axis=1)
+        distances = np.where(np.isnan(squares), 2, squares).sum(axis=1)
+        for column, table in enumerate(self.expansion.tables):
+            if table is not None and table.shape[1] == 1 and len(table) > 3:
+                # One number cannot tell many categories apart, where two indicators would differ.
+                differs = np.abs(coded[:, column] - query[column]) > 0
+                distances += differs * 2 / _INDICATOR_WIDTH**2
         return np.argsort(distances, kind="stable")[:k]
 
     @cached_property

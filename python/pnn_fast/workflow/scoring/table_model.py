@@ -26,6 +26,7 @@ from pnn_fast.estimators.kept_cases import KeptCases, kept_cases
 from pnn_fast.estimators.shapley import Explained, background_of
 from pnn_fast.estimators.validation import all_or_nothing, training_targets
 from pnn_fast.functions.checks import Codes, Floats, encoded
+from pnn_fast.model_file import reveals
 from pnn_fast.schemes import find_scheme, fit_scheme, make_scheme
 from pnn_fast.wording import listed
 from pnn_fast.workflow.errors import UserError
@@ -39,6 +40,7 @@ from pnn_fast.workflow.scoring.per_target import PerTarget, own_forecast
 from pnn_fast.workflow.scoring.scorer import Estimates, Scorer, check_finite, width_of
 from pnn_fast.workflow.scoring.uncertainty import COVERAGE, Forecast, Uncertainty
 
+_MAX_PAST_CASES = 10_000
 _CALIBRATION_FOLDS = 3
 _CALIBRATION_ROWS = 1000
 """This many held-out rows settle a temperature or an interval, so further folds are not fitted."""
@@ -154,6 +156,7 @@ class TableModel(Explained, BaseEstimator):
         self.background_ = None
         self.extent_: Extent | None = None
         self.uncertainty_: Uncertainty | None = None
+        self.past_: dict[str, NDArray[Any]] | None = None
         numbers: Floats = np.empty((len(coded), 0))
         if self._classifies():
             self._fit_classes(coded, y, each_groups[0])
@@ -248,20 +251,27 @@ class TableModel(Explained, BaseEstimator):
     def similar(self, X: Any, k: int = 5, among: Table | None = None) -> pd.DataFrame | None:
         """The `k` past cases nearest to the first row of `X`, with their targets.
 
-        The index is each one's position in the training data, or in the table `among`. Without
-        `among`, the cases are read back from the scheme's own patterns, so a cell that it clipped
-        or averaged is empty. A scheme that has no patterns gives None.
+        The index is each one's position in the training data, or in the table `among`. Only a
+        scheme that holds training rows anyway has past cases: others need `among`, or give None.
+        Where they are read back from its patterns, a cell that it clipped or averaged is empty.
         """
         if (past := self.past_cases(among)) is None or self.monitor_ is None:
             return None
         return self.nearest(self.scorer().inputs.coded(X).codes[0], past, k)
 
     def past_cases(self, among: Table | None = None) -> KeptCases | None:
-        """The cases of `among` as coded rows, or else those that the scheme holds, if any."""
-        if among is None:
-            return kept_cases(self.estimator_)
-        rows = self.scorer().inputs.coded(among.features).codes
-        return KeptCases(np.arange(len(rows)), rows, among.y)
+        """The cases of `among` as coded rows, or else those that the model holds, if any."""
+        if among is not None:
+            rows = self.scorer().inputs.coded(among.features).codes
+            return KeptCases(np.arange(len(rows)), rows, among.y)
+        if self.past_:
+            return KeptCases(**self.past_)
+        cases = kept_cases(self.estimator_)
+        if cases and self._classifies():  # The scheme may know the classes by number.
+            return cases._replace(
+                targets=self.classes_[self.estimator_.classes_.searchsorted(cases.targets)]
+            )
+        return cases
 
     def nearest(self, row: Floats, past: KeptCases, k: int) -> pd.DataFrame:
         """`similar` for a coded row."""
@@ -353,8 +363,19 @@ class TableModel(Explained, BaseEstimator):
         if labels.dtype.kind == "f" and (labels % 1).any():  # A scheme takes these for quantities.
             labels = classes
         self.estimator_ = fit_scheme(scheme, coded, labels, groups)
+        if self.checks and self._holds_unreadable_rows():
+            kept = np.sort(np.random.default_rng(0).permutation(len(coded))[:_MAX_PAST_CASES])
+            targets = self.classes_[classes[kept]]
+            self.past_ = KeptCases(kept, coded.values[kept], targets)._asdict()
         if not hasattr(scheme, "predict_proba"):
             self.temperature_ = _held_out_temperature(scheme, coded, labels, groups)
+
+    def _holds_unreadable_rows(self) -> bool:
+        """Whether the scheme gives rows away, as an SVM does, yet has none to show as cases."""
+        settings = self.estimator_.get_params().items()
+        if any(key.endswith("max_patterns") and most for key, most in settings):
+            return False
+        return "rows" in reveals(self.estimator_) and kept_cases(self.estimator_) is None
 
     def _estimate(self, rows: CodedRows) -> Estimates:
         if not hasattr(self, "classes_"):
