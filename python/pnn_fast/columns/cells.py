@@ -16,7 +16,7 @@ Cells = nw.Series[Any] | NDArray[Any]
 
 _FEW_CELLS = 32
 """So few are read one by one in less time than a call to a frame library takes."""
-_TRIAL_CELLS = 1000
+TRIAL_CELLS = 1000
 """A cast that fails is slow, and does not stop at the first fault, so a part is tried first."""
 
 
@@ -100,7 +100,7 @@ def numbers_of(cells: Cells, form: Form = "plain", notation: Notation = USUAL) -
         boxed = cells.dtype in (nw.Boolean, nw.Decimal)
         array = (cells.cast(nw.Float64) if boxed else cells).to_numpy()
         values = _array_numbers(array, form, notation)
-    gaps = notation.gap_codes
+    gaps = notation.na and notation.gap_codes
     return np.where(np.isin(values, gaps), np.nan, values) if gaps else values
 
 
@@ -149,8 +149,8 @@ def _cast_by_arrow(text: nw.Series[Any], form: Form) -> Floats | None:
         filled = ~text.fill_null("").is_in(COMMON_GAPS).to_numpy() if has_gaps else slice(None)
         cells = text.to_native().filter(filled) if has_gaps else text.to_native()
         with suppress(ValueError):
-            if len(cells) > _TRIAL_CELLS:
-                cells[:_TRIAL_CELLS].cast(kind)
+            if len(cells) > TRIAL_CELLS:
+                cells[:TRIAL_CELLS].cast(kind)
             cast, values = cells.cast(kind).to_numpy(), np.full(len(text), np.nan)
             values[filled] = seconds(cast) if form == "date" else cast
             return values

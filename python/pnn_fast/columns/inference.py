@@ -75,7 +75,8 @@ class Survey:
     @property
     def is_varied(self) -> bool:
         """Whether it has too many distinct numbers for them to be codes."""
-        return len(self.distinct_numbers) > (12 if self.is_whole else _FEW_BANDS)
+        count = len(self.distinct_numbers)
+        return count > 12 or (count > _FEW_BANDS and not self.is_whole)
 
     @cached_property
     def is_numeric(self) -> bool:

@@ -238,8 +238,9 @@ def read_table(
         set_aside["no label"] = batch.rows[~labels.present].tolist()
     for reason, rows in set_aside.items():
         notes.append(f"Set aside {counted(len(rows), 'row')} ({reason}): {rows_named(rows)}.")
-    inputs = [roles.columns[name] for name in features]
-    gaps = {word for c in inputs for word in c.written(np.flatnonzero(pd.isna(features[c.name])))}
+    inputs, frame = [roles.columns[name] for name in features], _frame_of(features)
+    pairs = zip(inputs, frame.isna().to_numpy().T, strict=True)
+    gaps = {word for column, is_gap in pairs for word in column.written(is_gap.nonzero()[0])}
     if gaps:
         notes.append(f"Read {listed(sorted(gaps))} as a gap (--na for more such words).")
 
@@ -256,7 +257,7 @@ def read_table(
     target, *more_targets = targets
     return Table(
         name=file.name,
-        features=pd.DataFrame(features),
+        features=frame,
         target=target,
         task=labels.task,
         y=labels.y,
@@ -288,3 +289,10 @@ def read_table(
         _cells=cases.cells,
         _ids=roles.ids,
     )
+
+
+def _frame_of(features: dict[str, Any]) -> pd.DataFrame:
+    """Numbers alone go in as one block: for a wide table, pandas is slow to take each column."""
+    if all(isinstance(values, np.ndarray) for values in features.values()):
+        return pd.DataFrame(np.array(list(features.values())).T, columns=list(features), copy=False)
+    return pd.DataFrame(features)

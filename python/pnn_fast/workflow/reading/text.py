@@ -12,10 +12,12 @@ from pnn_fast.columns.spelling import match_spellings
 from pnn_fast.wording import listed, quoted, suggestion
 from pnn_fast.workflow.errors import UserError
 
+_TEXT_TYPES = pa.string(), pa.large_string(), pa.string_view()
+
 
 def is_text(kind: pa.DataType) -> bool:
     kind = kind.value_type if pa.types.is_dictionary(kind) else kind
-    return kind in (pa.string(), pa.large_string(), pa.string_view())
+    return kind in _TEXT_TYPES
 
 
 def is_plain(kind: pa.DataType) -> bool:
@@ -26,6 +28,8 @@ def is_plain(kind: pa.DataType) -> bool:
 
 def to_text(cells: pa.Array | pa.ChunkedArray) -> pa.Array:
     """Cells of any type as text. Text stays as it is, and a null becomes empty."""
+    if isinstance(cells, pa.ChunkedArray) and cells.num_chunks == 1:
+        cells = cells.chunk(0)  # Combining would copy it.
     if not is_plain(cells.type):
         return pa.array(map(_spelled, cells.to_pylist()), pa.string())
     if pa.types.is_floating(cells.type):  # Arrow would write a long ID as 1.2e+15.

@@ -2,16 +2,17 @@
 
 import re
 from collections import defaultdict
+from contextlib import suppress
 from functools import cached_property
 from math import isfinite
 
 import numpy as np
 import pyarrow as pa
 
-from pnn_fast.columns import ColumnSpec
-from pnn_fast.columns.cells import cells_of
+from pnn_fast.columns import Cells, ColumnSpec
+from pnn_fast.columns.cells import TRIAL_CELLS, cells_of
 from pnn_fast.columns.inference import Survey
-from pnn_fast.columns.notation import DATE_FORMS, Form
+from pnn_fast.columns.notation import DATE_FORMS, USUAL, Form
 from pnn_fast.columns.spelling import TEXT_GAPS, fold, gap_words, tidy
 from pnn_fast.wording import counted, listed, quoted
 from pnn_fast.workflow.errors import UserError
@@ -44,11 +45,26 @@ class FileColumn(Survey):
     def __init__(self, batch: Batch, name: str, position: int) -> None:
         self.batch, self.name, self.position = batch, name, position
         self.has_name = name != unnamed(position)
-        self.is_plain = is_plain(kind := batch.cells[name].type)
+        self.kind, self.notation = batch.cells[name].type, batch.notation(name)
+        self.is_plain = is_plain(self.kind)
         self.place = f"{batch.layout.file}, column {quoted(name)}"
-        as_words = pa.types.is_boolean(kind) or not self.is_plain  # as in any other format
-        cells = cells_of(pa.chunked_array([self.text])) if as_words else batch.column(name)
-        super().__init__(cells, batch.notation(name))
+
+    @cached_property
+    def cells(self) -> Cells:  # type: ignore[override]
+        as_words = pa.types.is_boolean(self.kind) or not self.is_plain  # as in any other format
+        return cells_of(pa.chunked_array([self.text])) if as_words else self.batch.column(self.name)
+
+    @cached_property
+    def typed_form(self) -> Form | None:
+        return None if is_text(self.kind) else super().typed_form
+
+    @cached_property
+    def _plain(self) -> np.ndarray:
+        # Wrapping a short column as `cells` takes longer than casting it, as they would.
+        if is_text(self.kind) and self.notation == USUAL and len(self.batch) <= TRIAL_CELLS:
+            with suppress(pa.ArrowInvalid):
+                return self.text.cast(pa.float64()).to_numpy()
+        return super()._plain
 
     @cached_property
     def text(self) -> pa.Array:
@@ -127,7 +143,7 @@ class FileColumn(Survey):
             more = f", like {counted(len(bad) - 1, 'more cell')}" if len(bad) > 1 else ""
             fault = f": {self.batch.why_bad(bad[:1].tolist(), spec)[0]}{more}"
             raise Unreadable(self, bad[0], fault, "Correct it.")
-        if is_text(self.batch.cells[self.name].type) and spec.form == "plain":
+        if is_text(self.kind) and spec.form == "plain":
             self._check_marks(abs(values))
         if not form and self.form.endswith("-first"):
             self._check_order()

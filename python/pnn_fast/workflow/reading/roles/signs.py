@@ -83,8 +83,7 @@ def holds_dates(column: FileColumn) -> bool:
 
 def holds_times_of_day(column: FileColumn) -> bool:
     """These are written as durations are, but they reach the afternoon and stop at midnight."""
-    kind = column.batch.cells[column.name].type
-    if column.form != "duration" or pa.types.is_duration(kind):
+    if column.form != "duration" or pa.types.is_duration(column.kind):
         return False
     like_a_clock = 12 * _HOUR <= column.numbers.max(initial=0) < 24 * _HOUR
-    return like_a_clock or pa.types.is_time(kind) or column.names_a_date
+    return like_a_clock or pa.types.is_time(column.kind) or column.names_a_date
