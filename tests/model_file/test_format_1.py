@@ -44,3 +44,10 @@ def test_a_format_1_file_reads_text_as_it_did_and_keeps_its_past_cases(name):
         assert_allclose(each.predict_proba(new), expected["proba"], rtol=0, atol=1e-5)
         for row, positions in enumerate(expected.get("similar", ())):
             assert each.similar(new[row:]).index.tolist() == positions
+
+
+def test_the_command_reads_text_for_a_format_1_estimator_as_it_did(tmp_path):
+    text, output = FOLDER / "text", tmp_path / "scored.csv"
+    main(["predict", str(text / "estimator.pnn"), str(text / "new.csv"), "-o", str(output)])
+    found, expected = map(pd.read_csv, (output, text / "estimator.csv"))
+    pd.testing.assert_frame_equal(found, expected, rtol=0, atol=1e-5)

@@ -15,6 +15,7 @@ from sklearn.utils.validation import check_is_fitted
 
 import pnn_fast
 from pnn_fast.columns import CodedRows, ColumnSpec
+from pnn_fast.columns.spec import Reading
 from pnn_fast.estimators.frame_encoder import FrameEncoder
 from pnn_fast.functions.checks import Floats
 from pnn_fast.workflow.errors import UserError
@@ -61,7 +62,10 @@ def scorer_of(
     classes = np.asarray(model.classes_) if is_classifier(model) else None
     specs = tuple(map(ColumnSpec, offered))
     if own := _specs_of(model):
-        specs = tuple(replace(spec, name=name) for spec, name in zip(own, offered, strict=True))
+        # Only an old estimator's own methods took text literally: scoring never did.
+        reading: Reading = "full" if own[0].reading == "full" else "no-limits"
+        pairs = zip(own, offered, strict=True)
+        specs = tuple(replace(spec, name=name, reading=reading) for spec, name in pairs)
     inputs = Inputs(replace(schema_of(specs), columns=tuple(columns), header=header), specs)
     estimate, refusals = partial(_estimate, model), None if own else partial(_refusals, model)
     scorer = Scorer(inputs, estimate, classes, width_of(model), refusals=refusals)
