@@ -11,8 +11,7 @@ import numpy as np
 import pytest
 from matplotlib.figure import Figure
 
-from pnn_fast.workflow import Plan, Upload, compare, report, train, verdict
-from pnn_fast.workflow.reporting import plots
+from pnn_fast.workflow import Plan, Upload, compare, plots, report, train, verdict
 from pnn_fast.workflow.reporting.exports import drawn
 from tests.cases import parts, table_of
 

@@ -6,8 +6,8 @@ import streamlit as st
 
 from pnn_fast.app.display import bars, grid, inert, mistakes_shown, picture, say
 from pnn_fast.app.session import key, remembered
-from pnn_fast.workflow import Table, TableModel
-from pnn_fast.workflow.reporting import one_case, plots
+from pnn_fast.workflow import Table, TableModel, plots
+from pnn_fast.workflow.reporting import one_case
 
 _MAX_FIELDS = 200
 

@@ -11,11 +11,11 @@ from pnn_fast.app import build, roles
 from pnn_fast.app.display import download, grid, mistakes_shown, picture, progress_bar, say, tiles
 from pnn_fast.app.outcome import Outcome
 from pnn_fast.app.session import Run, key, remembered
-from pnn_fast.workflow import Comparison, Plan, TableModel
+from pnn_fast.workflow import Comparison, Plan, TableModel, plots
 from pnn_fast.workflow.effects import Drivers, explainable
 from pnn_fast.workflow.evaluation.comparison import rescored
 from pnn_fast.workflow.evaluation.trials import BASELINE
-from pnn_fast.workflow.reporting import gallery, notices, overview, plots, tables, wording
+from pnn_fast.workflow.reporting import gallery, notices, overview, tables, wording
 from pnn_fast.workflow.reporting.options import APP_LABELS
 from pnn_fast.workflow.reporting.wording import formatted
 

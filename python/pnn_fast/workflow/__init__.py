@@ -36,7 +36,7 @@ __all__ = sorted(name for names in _EXPORTS.values() for name in names)
 def __getattr__(name: str) -> object:
     if name == "plots":
         require("cli")
-        return import_module(f"{__name__}.reporting.plots")
+        return import_module(f"{__name__}.plots")
     for module, names in _EXPORTS.items():
         if name in names:
             try:

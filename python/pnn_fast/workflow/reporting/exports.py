@@ -111,7 +111,7 @@ def zipped(files: dict[str, bytes]) -> bytes:
 
 def figure_files(comparison: Comparison, name: str | None = None) -> dict[str, bytes]:
     """The plots of the held-out rows, each as a PDF and a 300 dpi PNG, by file name."""
-    from pnn_fast.workflow.reporting import plots
+    from pnn_fast.workflow import plots
 
     return {
         f"{stem}{f'-{number}' if comparison.parts else ''}.{suffix}": drawn(figure, suffix)

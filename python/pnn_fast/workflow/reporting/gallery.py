@@ -6,11 +6,12 @@ from dataclasses import replace
 from matplotlib.figure import Figure
 
 from pnn_fast.functions.progress import Progress
+from pnn_fast.workflow import plots
 from pnn_fast.workflow.effects import Drivers
 from pnn_fast.workflow.evaluation.comparison import Comparison
 from pnn_fast.workflow.evaluation.importances import MAX_COLUMNS, importance
 from pnn_fast.workflow.evaluation.sweeping import sweep
-from pnn_fast.workflow.reporting import plots, wording
+from pnn_fast.workflow.reporting import wording
 
 Drawing = Callable[[Progress], tuple[Figure, str]]
 """It gives the figure, and any words on its method."""
