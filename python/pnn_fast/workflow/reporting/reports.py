@@ -17,6 +17,7 @@ from matplotlib.figure import Figure
 from pnn_fast import __version__
 from pnn_fast.functions.progress import Progress, silent, within
 from pnn_fast.schemes import list_schemes
+from pnn_fast.workflow import plots
 from pnn_fast.workflow.effects import drivers, explainable
 from pnn_fast.workflow.evaluation.comparison import Choice, Comparison, narrowed
 from pnn_fast.workflow.evaluation.importances import MAX_COLUMNS
@@ -31,7 +32,6 @@ from pnn_fast.workflow.reporting import (
     gallery,
     notices,
     overview,
-    plots,
     tables,
     wording,
 )
