@@ -59,7 +59,7 @@ class Expansion:
         # Built transposed, so that every write is contiguous.
         outputs = np.empty((width, len(coded)), coded.dtype)
         for column, table, block in zip(coded.T, self.tables, self._blocks(outputs), strict=True):
-            block[:] = column if table is None else table.T.take(_levels(column), axis=1)
+            block[:] = column if table is None else table.T.take(levels(column), axis=1)
         return outputs.T
 
     def restored(self, rows: Floats) -> Floats:
@@ -152,14 +152,14 @@ class CategoryEncoder(TransformerMixin, BaseEstimator):
     def fit_transform(self, X: Any, y: Any = None, groups: ArrayLike | None = None) -> Floats:
         """`fit`, and the training rows with cross-fitted means."""
         coded = training_rows(self, X, gaps=True)
-        levels = [len(spec.categories) for spec in self.columns]
+        sizes = [len(spec.categories) for spec in self.columns]
         averaged: dict[int, Floats] = {}
-        if self.task and max(levels) > self.most_indicators:
+        if self.task and max(sizes) > self.most_indicators:
             y, targets = self._targets(y, len(coded))
             most = max(self.most_indicators, targets.shape[1])
             averaged = {
                 column: _means(coded[:, column], n_levels, targets)
-                for column, n_levels in enumerate(levels)
+                for column, n_levels in enumerate(sizes)
                 if n_levels > most
             }
         self.averaged_ = list(averaged) or None
@@ -174,9 +174,9 @@ class CategoryEncoder(TransformerMixin, BaseEstimator):
             folds = CaseKFold(random_state=self.random_state).deal(coded, y, groups)
             for train, test in folds.splits():
                 for column in averaged:
-                    means = _means(coded[train, column], levels[column], targets[train])
+                    means = _means(coded[train, column], sizes[column], targets[train])
                     cells = np.ix_(test, self.expansion_.sources == column)
-                    rows[cells] = means[_levels(coded[test, column])]
+                    rows[cells] = means[levels(coded[test, column])]
         return rows
 
     def transform(self, X: Any) -> Floats:
@@ -197,21 +197,21 @@ class CategoryEncoder(TransformerMixin, BaseEstimator):
         return y, (classes[:, None] == np.arange(len(names) == 2, len(names))).astype(float)
 
 
-def _levels(codes: Floats) -> Codes:
+def levels(codes: Floats) -> Codes:
     """Codes as indices into a table, in which -1 is the gaps' row."""
     return np.fmax(codes, -1).astype(np.intp)
 
 
 def _counts(codes: Floats, spec: ColumnSpec) -> Codes:
     size = len(spec.categories) + 1
-    return np.bincount(_levels(codes) % size, minlength=size)
+    return np.bincount(levels(codes) % size, minlength=size)
 
 
 def _means(codes: Floats, n_levels: int, targets: Floats) -> Floats:
     """A column's table of target means. A category that these rows lack is read as a gap."""
     rows = np.arange(len(codes))
     shape = n_levels + 1, len(codes)
-    members = sparse.csr_array((np.ones(len(codes)), (_levels(codes) % shape[0], rows)), shape)
+    members = sparse.csr_array((np.ones(len(codes)), (levels(codes) % shape[0], rows)), shape)
     counts = members.sum(axis=1)[:, None]
     means = (members @ targets + _PRIOR_ROWS * targets.mean(axis=0)) / (counts + _PRIOR_ROWS)
     return np.where(counts > 0, means, means[-1])

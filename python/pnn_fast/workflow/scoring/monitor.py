@@ -12,7 +12,13 @@ from scipy.cluster.vq import kmeans, vq
 
 from pnn_fast._pnn_fast import PatternSet
 from pnn_fast.columns import CodedRows, ColumnSpec
-from pnn_fast.estimators.category_encoder import MANY_LEVELS, Expansion, indicators, rarities
+from pnn_fast.estimators.category_encoder import (
+    MANY_LEVELS,
+    Expansion,
+    indicators,
+    levels,
+    rarities,
+)
 from pnn_fast.estimators.folds import CaseKFold
 from pnn_fast.estimators.held_out import held_out
 from pnn_fast.estimators.scaling import ColumnScaling
@@ -111,16 +117,16 @@ class Monitor:
 
     def nearest(self, query: Floats, coded: Floats, k: int) -> Codes:
         """The positions of the `k` coded rows nearest to `query`, in the same widths."""
-        rows, (target,) = map(self.expansion.expanded, (coded, query[None]))
-        with np.errstate(over="ignore"):
-            squares = ((rows - target) / self.widths)[:, ~np.isnan(target)] ** 2
-        # Where a row has a gap, it is as far off as two rows are on average.
-        distances = np.where(np.isnan(squares), 2, squares).sum(axis=1)
+        distances, sources = np.zeros(len(coded)), self.expansion.sources
         for column, table in enumerate(self.expansion.tables):
-            if table is not None and table.shape[1] == 1 and len(table) > 3:
-                # One number cannot tell many categories apart, where two indicators would differ.
-                differs = np.abs(coded[:, column] - query[column]) > 0
-                distances += differs * 2 / _INDICATOR_WIDTH**2
+            cells, cell, widths = coded[:, column], query[[column]], self.widths[sources == column]
+            if table is None:
+                distances += _apart(cells[:, None], cell, widths)
+            elif table.shape[1] == 1 and len(table) > 3:
+                # One number cannot tell many categories apart: they are the same, or differ.
+                distances += _apart(np.sign(cells - cell)[:, None], cell * 0, _INDICATOR_WIDTH)
+            else:
+                distances += _apart(table, table[levels(cell)[0]], widths)[levels(cells)]
         return np.argsort(distances, kind="stable")[:k]
 
     @cached_property
@@ -133,6 +139,13 @@ class Monitor:
 
 def _table(codes: Floats, spec: ColumnSpec) -> Floats | None:
     return (rarities if len(spec.categories) > MANY_LEVELS else indicators)(codes, spec)
+
+
+def _apart(rows: Floats, query: Floats, widths: Floats | float) -> Floats:
+    """Squared distances. Where a row has a gap, it is as far off as two rows are on average."""
+    with np.errstate(over="ignore"):
+        squares = ((rows - query) / widths)[:, ~np.isnan(query)] ** 2
+    return np.where(np.isnan(squares), 2, squares).sum(axis=1)
 
 
 def _packed(centres: Floats, weights: Floats, widths: Floats) -> PatternSet:
