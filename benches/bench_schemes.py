@@ -75,8 +75,9 @@ def numeric(table):
 
 
 def names_for(task):
-    # With nothing chosen, `hybrid` is `extended-pnn-ito-svm`.
-    return [name for name, scheme in SCHEMES.items() if scheme.task == task and name != "hybrid"]
+    # With nothing chosen, `hybrid` is `extended-pnn-ito-svm`. `auto` has the accuracy benchmark.
+    left_out = "hybrid", "auto"
+    return [name for name, each in SCHEMES.items() if each.task == task and name not in left_out]
 
 
 with threadpool_limits(1):
