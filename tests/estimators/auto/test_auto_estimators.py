@@ -317,3 +317,9 @@ def test_a_used_model_pickles_and_ignores_the_output_setting(kind, rng):
 def test_accuracy_on_real_tables(name, least):
     folds = small_folds(read(name))
     assert np.mean([AutoClassifier().fit(X, y).score(*test) for X, y, *test in folds]) > least
+
+
+@pytest.mark.parametrize("n_rows", [30, 200, 2100])
+def test_a_target_without_noise_is_followed_closely(n_rows):
+    x = np.arange(float(n_rows))
+    assert_allclose(AutoRegressor().fit(x[:, None], x).predict(x[:, None]), x, atol=0.02 * n_rows)

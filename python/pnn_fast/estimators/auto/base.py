@@ -90,7 +90,7 @@ class AutoModel(Explained, PatternModel[list[PackedNetwork]]):
         self,
         coded: CodedRows,
         y: NDArray[Any],
-        ties: Floats,
+        ties: NDArray[Any],
         weights: Floats,
         groups: ArrayLike | None,
     ) -> Shuffled:

@@ -52,7 +52,7 @@ class Curves:
     def training_positions(self, coded: Floats, threads: int) -> Floats:
         """(n, d), from the coded training rows."""
         if len(self.given) == len(self.sources):
-            positions = np.empty(self.given_positions.shape)
+            positions: Floats = np.empty(self.given_positions.shape)
         else:
             curves = CurveSet(self.sources, self.sizes, self.knots, self.heights, self.fills)
             positions = curves.apply(coded, threads)

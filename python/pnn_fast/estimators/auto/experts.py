@@ -12,7 +12,7 @@ from pnn_fast.estimators.auto.geometry import Geometry
 from pnn_fast.estimators.auto.parameters import Setting
 from pnn_fast.estimators.auto.recipes import Recipe
 from pnn_fast.estimators.auto.training import Training
-from pnn_fast.functions.checks import Codes, Floats
+from pnn_fast.functions.checks import Floats
 from pnn_fast.functions.progress import Progress, silent
 
 _CELL_ROWS = 250
@@ -93,13 +93,3 @@ def _float32_error(
         for dtype in (np.float32, np.float64)
     )
     return float(np.abs(single - double)[:, :-1].max())
-
-
-def left_out_scores(setting: Setting, recipe: Recipe, training: Training, rows: Codes) -> Floats:
-    """The `LeftOut.scores` of some rows of a small table."""
-    order = np.r_[np.setdiff1d(np.arange(len(training)), rows), rows].astype(np.uint32)
-    kernel = setting.geometry.kernel()
-    _, errors, _ = kernel.solve(
-        setting.ridge, training, order[None], [len(rows)], recipe.in_float32, 1
-    )
-    return training.values[rows] - errors

@@ -6,7 +6,8 @@ learn from half of it, and show how the other half fares.
 """
 
 from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import CancelledError, ThreadPoolExecutor
+from threading import Event
 from typing import NamedTuple
 
 import numpy as np
@@ -15,12 +16,12 @@ from numpy.typing import NDArray
 from pnn_fast.columns import ColumnSpec
 from pnn_fast.estimators.auto.bins import Bins
 from pnn_fast.estimators.auto.curves import Curves
-from pnn_fast.estimators.auto.experts import Experts, LeftOut, left_out_scores, solve_experts
+from pnn_fast.estimators.auto.experts import Experts, LeftOut, solve_experts
 from pnn_fast.estimators.auto.features import features_of
 from pnn_fast.estimators.auto.learning import learn
 from pnn_fast.estimators.auto.level_means import Targets
 from pnn_fast.estimators.auto.network import Network
-from pnn_fast.estimators.auto.parameters import Parameters, mean_distance
+from pnn_fast.estimators.auto.parameters import Parameters, Setting, mean_distance
 from pnn_fast.estimators.auto.recipes import Design, Recipe, design_for
 from pnn_fast.estimators.auto.training import Training
 from pnn_fast.estimators.auto.trend import Trend, affordable_rows, fit_trend
@@ -92,22 +93,29 @@ def fit_network(
 def _fit_whole(
     design: Design, bins: Bins, training: Training, seed: int, threads: int
 ) -> tuple[tuple[Experts, ...], HeldOut]:
-    rows = np.arange(len(training))
+    rows, odd, abandoned = np.arange(len(training)), training.groups % 2 == 1, Event()
+
+    def learned(recipe: Recipe, rows: Codes) -> Setting:
+        return learn(Parameters(recipe, bins, training), training, rows, seed, progress=carry_on)
+
+    def carry_on(step: str, done: float) -> None:
+        if abandoned.is_set():  # Ctrl-C reaches only the thread that waits.
+            raise CancelledError
 
     def member(recipe: Recipe) -> tuple[Experts, LeftOut]:
-        setting = learn(Parameters(recipe, bins, training), training, rows, seed)
-        return solve_experts(setting, recipe, training, len(rows))
+        return solve_experts(learned(recipe, rows), recipe, training, len(rows))
 
     def stand_in(half: Codes) -> Floats:
         recipe = design.recipes[0].quick()
-        setting = learn(Parameters(recipe, bins, training), training, half, seed)
-        return left_out_scores(setting, recipe, training, rows)
+        return solve_experts(learned(recipe, half), recipe, training, len(rows))[1].scores
 
-    odd = training.groups % 2 == 1
     with ThreadPoolExecutor(threads) as pool:
-        fitted = pool.map(member, design.recipes)
-        by_odd, by_even = pool.map(stand_in, [rows[odd] if odd.any() else rows, rows[~odd]])
-    members, left_out = zip(*fitted, strict=True)
+        try:
+            fitted = pool.map(member, design.recipes)
+            by_odd, by_even = pool.map(stand_in, [rows[odd] if odd.any() else rows, rows[~odd]])
+            members, left_out = zip(*fitted, strict=True)
+        finally:
+            abandoned.set()
     unseen, seen = (
         np.where(odd[:, None], *pair) for pair in ((by_even, by_odd), (by_odd, by_even))
     )

@@ -50,12 +50,8 @@ def learn(
         kernel = setting.geometry.kernel()
         steps = [(kernel, setting.ridge, setting.sharpness, batch) for batch in batches]
         found = loss_gradients(steps, training, loss, recipe.in_float32, threads)
-        total = Slopes(
-            *(None if parts[0] is None else sum(parts) for parts in zip(*found, strict=True))
-        )
-        adam.advance(
-            parameters.gradient(adam.vector, setting, total) * trusted / sum(map(len, batches))
-        )
+        gradient = sum(parameters.gradient(adam.vector, setting, Slopes(*each)) for each in found)
+        adam.advance(np.multiply(gradient, trusted / sum(map(len, batches))))
     return parameters.setting(adam.vector)
 
 

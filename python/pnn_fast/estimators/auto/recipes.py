@@ -49,8 +49,9 @@ class Recipe:
 
     def grown(self, freedom: float) -> Self:
         """For a large table, whose rows can overrule wider priors."""
-        kinds = "bin", "column", "own", "level", "scale", "height"
+        kinds = "column", "own", "level", "scale", "height"
         spreads = self.spreads._replace(**{k: freedom * getattr(self.spreads, k) for k in kinds})
+        spreads = spreads._replace(bin=freedom**1.5 * spreads.bin)
         return replace(self, spreads=spreads, steps=round(freedom * 15_000 / self.batch_rows))
 
 
@@ -81,11 +82,12 @@ class Design(NamedTuple):
 
 
 def design_for(n_rows: int, n_values: int, classifies: bool) -> Design:
-    recipes = FOR_CLASSES if classifies else FOR_NUMBERS
+    recipes: tuple[Recipe, ...] = FOR_CLASSES if classifies else FOR_NUMBERS
     if n_rows <= EXACT_ROWS:
         return Design(recipes, n_bins=10, most_levels=100, expert_rows=n_rows)
     freedom = min((n_rows / EXACT_ROWS) ** (1 / 3), 4)
     # With rows enough to learn the rotation from, a whitened start adds nothing.
     recipes = tuple(recipe.grown(freedom) for recipe in recipes if not recipe.whitened)
     # An expert needs rows of each class around its cell.
-    return Design(recipes, round(10 * freedom**1.5), 30, min(550 + 40 * n_values, 1500))
+    expert_rows = min(550 + 40 * n_values, 1500)
+    return Design(recipes, round(10 * freedom**1.5), most_levels=12, expert_rows=expert_rows)

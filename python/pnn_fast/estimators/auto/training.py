@@ -30,7 +30,9 @@ class Training:
         return len(self.weights)
 
 
-def shuffle(coded: Floats, specs: Sequence[ColumnSpec], ties: Floats, random_state: Any) -> Codes:
+def shuffle(
+    coded: Floats, specs: Sequence[ColumnSpec], ties: NDArray[Any], random_state: Any
+) -> Codes:
     """A random order of the rows, in which `ties` tells copies apart.
 
     It does not depend on the given order of rows or columns, on units, or on categories' names.
