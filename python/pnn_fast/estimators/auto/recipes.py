@@ -52,7 +52,8 @@ class Recipe:
         kinds = "column", "own", "level", "scale", "height"
         spreads = self.spreads._replace(**{k: freedom * getattr(self.spreads, k) for k in kinds})
         spreads = spreads._replace(bin=freedom**1.5 * spreads.bin)
-        return replace(self, spreads=spreads, steps=round(freedom * 15_000 / self.batch_rows))
+        steps = round(freedom * 15_000 / self.batch_rows)
+        return replace(self, spreads=spreads, steps=steps, power=Recipe.power)
 
 
 _ROUGH, _SMOOTH = ("laplacian", "exponential"), ("laplacian", "matern", "quadratic")
