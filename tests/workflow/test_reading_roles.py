@@ -8,6 +8,7 @@ import pytest
 
 from pnn_fast.workflow.errors import UserError
 from pnn_fast.workflow.reading import ReadOptions, Upload, read_table
+from pnn_fast.workflow.reading.choices import choose_role
 
 N = 60
 _rng = np.random.default_rng(0)
@@ -237,3 +238,10 @@ def test_a_test_file_is_read_as_its_training_file_was():
     assert test.features.to_dict("list") == {"x": [3, 4], "code": ["1", "2"]}
     assert test.y.tolist() == ["1", "1"]
     assert read({"x": [1], "code": [1], "y": ["OTHER"]}, train.schema).y.tolist() == ["Other"]
+
+
+def test_a_dropped_quantity_with_decimal_commas_can_join_the_outcomes():
+    text = "x;hardness;strength\n" + "".join(f"{i % 4},5;{i},25;{2 * i},5\n" for i in range(12))
+    table = read_table(Upload("lab.csv", text.encode()), ReadOptions(drop=("hardness",)))
+    roles = choose_role({"hardness": "ignored"}, table, "hardness", "target")
+    assert roles == {"hardness": "target", "strength": "target"}

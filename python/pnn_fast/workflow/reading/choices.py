@@ -4,8 +4,10 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Literal
 
-import pandas as pd
+import numpy as np
+import pyarrow as pa
 
+from pnn_fast.workflow.reading.numbers import parse_numbers
 from pnn_fast.workflow.reading.options import ReadOptions
 from pnn_fast.workflow.reading.table import Table
 
@@ -48,4 +50,6 @@ def with_roles(options: ReadOptions, chosen: Mapping[str, Role], names: list[str
 def _is_quantity(table: Table, column: str) -> bool:
     if column in table.features:
         return column in table.schema.numeric and table.features[column].nunique() > 2
-    return pd.to_numeric(table.cells[column], errors="coerce").nunique() > 2
+    cells = pa.array(table.cells[column].tolist(), pa.string())
+    values, _ = parse_numbers(cells, table.schema.decimal or ".", table.schema.na)
+    return len(np.unique(values[~np.isnan(values)])) > 2
