@@ -227,7 +227,7 @@ def test_messages_name_the_estimator_that_was_called(estimator):
 def test_a_quantity_taken_for_classes_is_refused_before_it_fills_memory(estimator, monkeypatch):
     monkeypatch.setattr("pnn_fast.functions.memory._limit", lambda: 5e8)
     prices = np.arange(4000)
-    with pytest.raises(ValueError, match=r"4,000 classes needs .* GRNNRegressor"):
+    with pytest.raises(ValueError, match=r"4,000 classes needs .* AutoRegressor"):
         estimator.fit(prices[:, None], prices)
 
 

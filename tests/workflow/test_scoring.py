@@ -399,7 +399,10 @@ def test_threads_get_the_callers_settings_and_leave_openmp_alone():
         assert list(Threads().map(seen, range(4))) == [seen(0)] * 4
 
 
-def test_ctrl_c_waits_for_no_batch_and_starts_no_other():
+def test_ctrl_c_waits_for_no_batch_and_starts_no_other(request):
+    # A test run that was started in the background inherits an ignored SIGINT.
+    inherited = signal.signal(signal.SIGINT, signal.default_int_handler)
+    request.addfinalizer(lambda: signal.signal(signal.SIGINT, inherited))
     released, ended, done = Event(), Event(), []
 
     def slow(_):

@@ -2,6 +2,8 @@
 
 import os
 from contextlib import ExitStack
+from functools import cache
+from threading import Lock
 from typing import IO, Any
 
 from sklearn.base import BaseEstimator
@@ -50,7 +52,7 @@ def save_model(model: BaseEstimator, path: File) -> None:
     """
     check_is_fitted(model)
     arrays: Arrays = {}
-    with reported("The model cannot be saved"):
+    with _one_at_a_time(os.getpid()), reported("The model cannot be saved"):
         manifest = {"format": FORMAT, "model": encode(recorded(model), arrays)}
         manifest["probes"] = encode(probes.record(model), arrays)
         _rebuilt(manifest, arrays.copy())
@@ -81,8 +83,19 @@ def load_model(path: File) -> Any:
     with ExitStack() as stack:
         if isinstance(path, str | os.PathLike):
             path = stack.enter_context(open(path, "rb"))
-        with reported(f"{getattr(path, 'name', 'The model file')} cannot be loaded"):
+        name = getattr(path, "name", "The model file")
+        with _one_at_a_time(os.getpid()), reported(f"{name} cannot be loaded"):
             return _rebuilt(*archive.read(path, FORMAT))
+
+
+@cache
+def _one_at_a_time(process: int) -> Any:
+    """Two threads would mix up the warning filters, which scikit-learn and pandas swap in and out.
+    On Python 3.11 they can also break `ast`, with which NumPy reads an array's header.
+
+    The lock is per process, as a forked child could inherit it held.
+    """
+    return Lock()
 
 
 def _rebuilt(manifest: dict[str, Any], arrays: Arrays) -> Any:

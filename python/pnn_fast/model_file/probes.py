@@ -1,9 +1,6 @@
 """Made-up rows and a model's answers to them: the proof that a loaded model is the saved one."""
 
-import os
 from contextlib import suppress
-from functools import cache
-from threading import Lock
 from typing import Any
 
 import numpy as np
@@ -76,7 +73,7 @@ def _answers(model: Any, probes: Probes) -> dict[str, NDArray[Any]]:
         return samples.table(probes["numbers"], probes["categories"], probes["names"])
 
     settings = config_context(transform_output=probes["output"])
-    with _one_at_a_time(os.getpid()), settings, np.errstate(all="ignore"):
+    with settings, np.errstate(all="ignore"):
         if hasattr(model, "assess"):
             model.assess(rows())
             model.similar(rows())
@@ -88,15 +85,6 @@ def _plain(answer: Any) -> NDArray[Any]:
     """An answer as an array that a file can hold: a table of objects is compared as text."""
     array = np.asarray(densified(answer))
     return array.astype(str) if array.dtype.kind == "O" and array.ndim > 1 else array
-
-
-@cache
-def _one_at_a_time(process: int) -> Any:
-    """scikit-learn and pandas swap the warning filters in and out, which two threads would mix up.
-
-    The lock is per process, as a forked child could inherit it held.
-    """
-    return Lock()
 
 
 def _decided(scores: Floats, tolerance: float) -> NDArray[np.bool_]:

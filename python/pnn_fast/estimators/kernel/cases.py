@@ -55,7 +55,7 @@ class Cases:
         check_fits(
             8 * copies * len(self) * self.n_classes,
             f"Scoring {len(self):,} training rows in {self.n_classes:,} classes",
-            "pass fewer classes or, if y is a quantity, use GRNNRegressor",
+            "pass fewer classes or, if y is a quantity, use AutoRegressor",
         )
 
     def weighed_by(self, factors: Floats) -> Self:
