@@ -164,7 +164,7 @@ def usual_parts(**settings):
         make_column_selector(dtype_include=float),
         pd.Index(["load"]),
     ],
-    ids=str,
+    ids=lambda chosen: type(chosen).__name__,
 )
 def test_columns_may_be_chosen_in_any_way(columns):
     parts = [("a", SimpleImputer(), columns), ("b", StandardScaler(), []), ("c", "drop", ["id"])]
