@@ -2,15 +2,20 @@
 
 import sys
 import time
+from collections.abc import Sequence
 from functools import cache
 
 import numpy as np
 import pandas as pd
+from joblib import Parallel, delayed
 from sklearn.ensemble import RandomForestRegressor
 from sklearn.model_selection import KFold
 
 from benches import tables
 from benches.harness import duration, publish
+from benches.rivals import prepared
+from benches.suites import REGRESSION_SUITE, small_folds
+from pnn_fast import AutoRegressor
 from pnn_fast.columns import CodedRows
 from pnn_fast.workflow import Constraints, TableModel, suggest
 
@@ -145,15 +150,16 @@ def mixtures(n: int, scheme: str = DEFAULT, seeds: int = SEEDS) -> dict[str, obj
     }
 
 
-@cache
-def forest_width(name: str) -> float:
+def forest_width(X: pd.DataFrame, y: np.ndarray) -> float:
     """Twice the 90th percentile of a random forest's out-of-bag errors."""
-    (X, y), widths = regression(name), []
-    for train, _ in FOLDS.split(X):
-        forest = RandomForestRegressor(oob_score=True, random_state=0)
-        forest.fit(pd.get_dummies(X).iloc[train], y.iloc[train])
-        widths.append(2 * np.quantile(abs(forest.oob_prediction_ - y.iloc[train]), 0.9))
-    return float(np.mean(widths))
+    forest = prepared(RandomForestRegressor(oob_score=True, random_state=0)).fit(X, y)[-1]
+    return 2 * np.quantile(abs(forest.oob_prediction_ - y), 0.9)
+
+
+@cache
+def mean_forest_width(name: str) -> float:
+    X, y = regression(name)
+    return np.mean([forest_width(X.iloc[train], y.iloc[train]) for train, _ in FOLDS.split(X)])
 
 
 def intervals(scheme: str, names: list[str]) -> dict[str, object]:
@@ -167,19 +173,39 @@ def intervals(scheme: str, names: list[str]) -> dict[str, object]:
             inside.extend((low <= y.iloc[test]) & (y.iloc[test] <= high))
             ours.extend(high - low)
         covered.append(np.mean(inside))
-        ratios.append(np.mean(ours) / forest_width(name))
+        ratios.append(np.mean(ours) / mean_forest_width(name))
+    return {"scheme": scheme} | interval_figures(covered, ratios)
+
+
+def interval_figures(covered: Sequence[float], ratios: Sequence[float]) -> dict[str, str]:
     return {
-        "scheme": scheme,
         "mean coverage": f"{np.mean(covered):.1%}",
         "least": f"{min(covered):.1%}",
         "width against the forest's": f"{np.exp(np.log(ratios).mean()):.2f}",
     }
 
 
+def own_intervals(name: str) -> tuple[float, float]:
+    """`AutoRegressor`'s coverage of a table, and its width over the forest's."""
+    inside, ours, theirs = [], [], []
+    for X, y, X_test, y_test in small_folds(tables.read(name), regression=True):
+        low, high = AutoRegressor(n_threads=1).fit(X, y).predict_interval(X_test).T
+        inside.extend((low <= y_test) & (y_test <= high))
+        ours.append(np.mean(high - low))
+        theirs.append(forest_width(X, y))
+    return np.mean(inside), np.mean(ours) / np.mean(theirs)
+
+
+def own_intervals_row() -> dict[str, object]:
+    covered, ratios = np.transpose(Parallel(-1)(map(delayed(own_intervals), REGRESSION_SUITE)))
+    return {"model": "`AutoRegressor`"} | interval_figures(covered, ratios)
+
+
 def main(parts: list[str]) -> None:
     """Run these parts, or all of them."""
     measures = {
         "intervals": lambda: [intervals(scheme, SMALL) for scheme in (DEFAULT, "grnn", "ridge")],
+        "own-intervals": lambda: [own_intervals_row()],
         "contributions": lambda: [contributions(f"reg_{name}") for name in ("concrete", "airfoil")],
         "replay": lambda: [replay(name) for name in ("reg_concrete", "steels")],
         "mixtures": lambda: [mixtures(n) for n in (60, 300)],
