@@ -6,6 +6,7 @@ from functools import partial
 import numpy as np
 import pandas as pd
 from joblib import Parallel, delayed
+from scipy.stats import gmean
 
 from benches import suites
 from benches.harness import duration, publish
@@ -62,10 +63,6 @@ def measure_suite(titles, regression, models):
     return pd.concat(dict(zip(titles, Parallel(-1)(jobs), strict=True)))
 
 
-def geometric_mean(values):
-    return np.exp(np.log(values).mean())
-
-
 def class_rows(results):
     accuracy = results["accuracy"].unstack()
     for name, figures in results.groupby(level=1, sort=False):
@@ -75,7 +72,7 @@ def class_rows(results):
             "model": name,
             "accuracy": f"{figures['accuracy'].mean():.2f}",
             "Brier": "" if np.isnan(brier) else f"{brier:.3f}",
-            "fit": duration(geometric_mean(figures["seconds"])),
+            "fit": duration(gmean(figures["seconds"])),
             "our lead": "" if name == OURS else f"{lead.mean():.2f} ± {lead.sem():.2f}",
             "tables we win, tie, lose": "" if name == OURS else record,
         }
@@ -86,9 +83,9 @@ def number_rows(results):
     for name, figures in results.groupby(level=1, sort=False):
         yield {
             "model": name,
-            "RMSE over CatBoost's": f"{geometric_mean(errors[name] / errors['CatBoost']):.3f}",
+            "RMSE over CatBoost's": f"{gmean(errors[name] / errors['CatBoost']):.3f}",
             "on its worst table": f"{(errors[name] / errors['CatBoost']).max():.2f}",
-            "fit": duration(geometric_mean(figures["seconds"])),
+            "fit": duration(gmean(figures["seconds"])),
             "tables we win": ""
             if name == OURS
             else f"{(errors[OURS] < errors[name]).sum()} of {len(errors)}",

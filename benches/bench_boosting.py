@@ -5,6 +5,7 @@ from functools import partial
 
 import numpy as np
 import pandas as pd
+from scipy.stats import gmean
 from sklearn.metrics import roc_auc_score
 
 from benches import suites
@@ -45,25 +46,21 @@ def measure_table(title, regression):
     return pd.DataFrame(figures).T
 
 
-def geometric_mean(values):
-    return np.exp(np.log(values).mean())
-
-
 def summary_rows(results, regression):
     scores = results["score"].unstack()
     better_booster = scores[["CatBoost", "LightGBM, tuned"]].min(axis=1)
     for name, figures in results.groupby(level=1, sort=False):
         if regression:
-            ratio = geometric_mean(scores[name] / better_booster)
+            ratio = gmean(scores[name] / better_booster)
             quality = {"RMSE over the better booster's": f"{ratio:.3f}"}
         else:
             quality = {"accuracy": f"{scores[name].mean():.2f}"}
         yield {
             "model": name,
             **quality,
-            "fit": duration(geometric_mean(figures["fit"])),
-            "rows scored a second": f"{round(geometric_mean(figures['rate']), -3):,.0f}",
-            "one row": duration(geometric_mean(figures["one"])),
+            "fit": duration(gmean(figures["fit"])),
+            "rows scored a second": f"{round(gmean(figures['rate']), -3):,.0f}",
+            "one row": duration(gmean(figures["one"])),
         }
 
 

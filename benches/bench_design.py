@@ -8,6 +8,7 @@ from functools import cache
 import numpy as np
 import pandas as pd
 from joblib import Parallel, delayed
+from scipy.stats import gmean
 from sklearn.ensemble import RandomForestRegressor
 from sklearn.model_selection import KFold
 
@@ -181,7 +182,7 @@ def interval_figures(covered: Sequence[float], ratios: Sequence[float]) -> dict[
     return {
         "mean coverage": f"{np.mean(covered):.1%}",
         "least": f"{min(covered):.1%}",
-        "width against the forest's": f"{np.exp(np.log(ratios).mean()):.2f}",
+        "width against the forest's": f"{gmean(ratios):.2f}",
     }
 
 

@@ -1,6 +1,6 @@
 """Argument checks shared by the functions and the estimators."""
 
-from numbers import Real
+from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
@@ -98,6 +98,12 @@ def as_widths(sigma: ArrayLike, n_columns: int) -> Floats:
     if not (widths > 0).all():
         raise ValueError(f"sigma must be greater than zero, got {widths[~(widths > 0)][0]}.")
     return widths
+
+
+def as_count(value: object, name: str) -> int:
+    if not isinstance(value, Integral) or int(value) < 1:
+        raise ValueError(f"{name} must be a positive integer, got {value!r}.")
+    return int(value)
 
 
 def as_weights(sample_weight: ArrayLike | None, n_rows: int) -> Floats:

@@ -11,9 +11,11 @@ _ALWAYS_FITS = 1 << 28
 _BLOCK_CELLS = 1 << 20
 
 
-def blocks(n_rows: int, width: int, at_least: int = 1) -> Iterator[slice]:
-    """Runs of rows that take a few megabytes when each is `width` numbers wide."""
-    height = max(at_least, _BLOCK_CELLS // max(width, 1))
+def blocks(
+    n_rows: int, width: int, at_least: int = 1, cells: int = _BLOCK_CELLS
+) -> Iterator[slice]:
+    """Runs of rows that hold about `cells` numbers when each is `width` numbers wide."""
+    height = max(at_least, cells // max(width, 1))
     return (slice(start, start + height) for start in range(0, n_rows, height))
 
 

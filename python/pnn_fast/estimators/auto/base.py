@@ -1,7 +1,6 @@
 """What `AutoClassifier` and `AutoRegressor` share: their cases, their networks, and `explain`."""
 
 from collections.abc import Iterator
-from numbers import Integral
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -16,7 +15,8 @@ from pnn_fast.estimators.frame_encoder import query_codes
 from pnn_fast.estimators.kept_cases import KeptCases
 from pnn_fast.estimators.kernel.model import PatternModel, group_codes
 from pnn_fast.estimators.shapley import Explained, NotExplained, background_of
-from pnn_fast.functions.checks import Codes, Floats
+from pnn_fast.functions.checks import Codes, Floats, as_count
+from pnn_fast.functions.memory import blocks
 from pnn_fast.functions.threads import thread_count
 
 _BLOCK_CELLS = 1 << 23
@@ -60,14 +60,11 @@ class AutoModel(Explained, PatternModel[list[PackedNetwork]]):
         shares : ndarray of shape (n_samples, k)
             Each one's share of the similarity to all the training rows.
         """
-        if not isinstance(k, Integral) or k < 1:
-            raise ValueError(f"k must be a positive integer, got {k!r}.")
+        k = as_count(k, "k")
         coded = self._coded(X)
         if self.background_ is None:
             raise NotExplained("This model was saved without its rows' positions. Train it again.")
-        found, shares = self._networks()[0].most_similar(
-            coded, int(k), thread_count(self.n_threads)
-        )
+        found, shares = self._networks()[0].most_similar(coded, k, thread_count(self.n_threads))
         return self.case_positions_[found], shares
 
     @property
@@ -118,8 +115,7 @@ class AutoModel(Explained, PatternModel[list[PackedNetwork]]):
         """For blocks of rows: which they are, and one network's positions, scores and likeness."""
         network, threads = self._networks()[index], thread_count(self.n_threads)
         width = network.patterns.shape[1] + 4 * len(self.networks_[index].offset)
-        height = max(_BLOCK_CELLS // width, 64)
-        for block in (slice(start, start + height) for start in range(0, len(coded), height)):
+        for block in blocks(len(coded), width, at_least=64, cells=_BLOCK_CELLS):
             positions = network.positions(coded[block], threads)
             yield block, positions, *network.scores(positions, threads)
 

@@ -1,7 +1,6 @@
 """The probabilistic neural network."""
 
 from dataclasses import replace
-from numbers import Integral
 from typing import Any, Self
 
 import numpy as np
@@ -14,7 +13,15 @@ from pnn_fast.estimators.kernel.density import log_densities
 from pnn_fast.estimators.kernel.model import KernelModel, Search, group_codes
 from pnn_fast.estimators.scaling import column_medians
 from pnn_fast.estimators.validation import all_or_nothing, query_rows, training_data
-from pnn_fast.functions.checks import Codes, Floats, as_weights, as_widths, class_factors, encoded
+from pnn_fast.functions.checks import (
+    Codes,
+    Floats,
+    as_count,
+    as_weights,
+    as_widths,
+    class_factors,
+    encoded,
+)
 
 
 class BasePNN(KernelModel):
@@ -243,10 +250,9 @@ class PNNClassifier(ClassifierMixin, BasePNN):
         shares : ndarray of shape (n_samples, k)
             Each one's share of the whole vote.
         """
-        if not isinstance(k, Integral) or k < 1:
-            raise ValueError(f"k must be a positive integer, got {k!r}.")
+        k = as_count(k, "k")
         rows = query_rows(self, X)
-        k = min(int(k), len(self.patterns_))
+        k = min(k, len(self.patterns_))
         found, shares = self._ask(PatternSet.heaviest, rows, k, self.class_factors_)
         return np.append(self.pattern_rows_, -1)[found], shares
 
