@@ -114,3 +114,23 @@ def test_bad_requests_are_named(both):
     assert not hasattr(unchecked, "feature_importances_")
     with pytest.raises(UserError, match="Train it again"):
         unchecked.predict_interval(new)
+
+
+@pytest.mark.parametrize("scheme", ["auto-regression", "ridge"])
+def test_a_range_allows_for_a_new_gap_and_for_a_value_beyond_the_data(scheme, rng):
+    X = pd.DataFrame(rng.random((500, 2)), columns=["carbon", "noise"])
+    y = 10 * X.carbon + rng.normal(0, 0.1, 500)
+    model, new, truth = TableModel(scheme).fit(X[:80], y[:80]), X[80:], y[80:]
+    for each in [model, model.estimator_] if scheme == "auto-regression" else [model]:
+        assert inside(each.predict_interval(new.assign(carbon=np.nan)), truth).mean() > 0.8
+        beyond = new.assign(carbon=1 + new.carbon / 2)
+        assert inside(each.predict_interval(beyond), 10 * beyond.carbon).mean() > 0.85
+        assert np.diff(each.predict_interval(new.assign(noise=np.nan))).mean() < 1.5
+
+
+def test_pandas_own_gap_may_stand_for_a_target_and_a_duration_is_refused():
+    X, y = cases(40)
+    nullable = TableModel("ridge").fit(X, y.astype("Float64"))
+    assert_allclose(nullable.predict(X), TableModel("ridge").fit(X, y).predict(X))
+    with pytest.raises(TypeError, match="real numbers"):
+        TableModel("ridge").fit(X, pd.to_timedelta(y.mass, "h"))

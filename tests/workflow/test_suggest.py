@@ -123,3 +123,12 @@ def test_effects_are_in_real_units_over_the_range_that_has_data(model):
     assert np.polyfit(days.values, days.means.strength, 1)[0] == pytest.approx(1, abs=0.1)
     assert mould.values.tolist() == ["steel", "wood"]
     assert -np.diff(mould.means.strength) == pytest.approx(5, abs=0.5)
+
+
+def test_the_best_so_far_is_known_where_only_another_outcome_keeps_cases(rng):
+    X = pd.DataFrame(rng.random((60, 2)), columns=["a", "b"])
+    model = TableModel(("ridge", "grnn")).fit(X, 10 * X.add_prefix("y"))
+    (note,) = suggest(model, "yb>=5", maximise="ya", candidates=X).notes
+    assert float(note.split(" of ")[1].split(",")[0]) == pytest.approx(
+        10 * X.a[X.b > 0.5].max(), 0.05
+    )

@@ -70,7 +70,7 @@ STEPS = {
     ),
     "auto-regression": Step(
         f"{_AUTO}.regressor:AutoRegressor",
-        f"{_CASES} ranges_",
+        f"{_CASES} ranges_ blind_spots_",
         rows="cases_",
         targets="case_targets_",
         tolerance=2e-4,
@@ -219,8 +219,10 @@ STEPS = {
     ),
     "per-target": Step("pnn_fast.workflow.scoring.per_target:PerTarget", "estimators positions"),
     "uncertainty": Step(
-        "pnn_fast.workflow.scoring.uncertainty:Uncertainty", "spreads guessing errors covered reach"
+        "pnn_fast.workflow.scoring.uncertainty:Uncertainty",
+        "spreads blind_spots guessing errors covered reach",
     ),
+    "blind-spots": Step("pnn_fast.estimators.blind_spots:BlindSpots", "low high fills"),
     "spread": Step("pnn_fast.estimators.spread:Spread", "level curves"),
     "spread-curve": Step("pnn_fast.estimators.spread:Curve", "column knots logs gap_log"),
     "extent": Step("pnn_fast.workflow.scoring.extent:Extent", "decimals totals lowest highest"),

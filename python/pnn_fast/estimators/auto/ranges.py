@@ -8,7 +8,7 @@ import numpy as np
 from pnn_fast.estimators.auto.fitting import HeldOut
 from pnn_fast.estimators.auto.level_means import Targets
 from pnn_fast.estimators.auto.network import Network
-from pnn_fast.estimators.intervals import interval, thinned
+from pnn_fast.estimators.intervals import thinned
 from pnn_fast.estimators.spread import Spread, held_out_spreads
 from pnn_fast.functions.checks import Floats
 
@@ -43,12 +43,9 @@ class Ranges:
         optimism = max(unseen / seen, 1) ** _OPTIMISM if seen else 1
         return replace(flat, spread=Spread.of(guides, errors), errors=thinned(optimism * sizes))
 
-    def around(
-        self, predicted: Floats, positions: Floats, likeness: Floats, coverage: float
-    ) -> Floats:
-        """(m, 2): the low and the high end."""
-        sizes = self.spread([*positions.T, predicted]) * self._thinness(likeness)
-        return interval(predicted, sizes, self.errors, coverage)
+    def sizes(self, predicted: Floats, positions: Floats, likeness: Floats) -> Floats:
+        """(m,): what `errors` are to be multiplied by for these rows."""
+        return self.spread([*positions.T, predicted]) * self._thinness(likeness)
 
     def _thinness(self, likeness: Floats) -> Floats:
         """As in a Gaussian process, the variance grows with the distance to the nearest row."""

@@ -15,8 +15,9 @@ from pnn_fast.estimators.auto.network import Network
 from pnn_fast.estimators.auto.ranges import Ranges
 from pnn_fast.estimators.auto.training import by_appearance
 from pnn_fast.estimators.blas import blas_threads
+from pnn_fast.estimators.blind_spots import BlindSpots, with_doubts
 from pnn_fast.estimators.frame_encoder import training_codes
-from pnn_fast.estimators.intervals import check_coverage
+from pnn_fast.estimators.intervals import check_coverage, interval
 from pnn_fast.estimators.validation import all_or_nothing, training_targets
 from pnn_fast.functions.checks import Codes, Floats, as_weights
 from pnn_fast.functions.threads import thread_count
@@ -88,6 +89,7 @@ class AutoRegressor(RegressorMixin, AutoModel):
             raise ValueError(f"Column {empty[0]} of y has no number in any row that has weight.")
         fitted = [self._fit_target(column, shuffled) for column in columns]
         self.networks_, self.ranges_ = zip(*fitted, strict=True)
+        self.blind_spots_ = BlindSpots.of(self.cases_, self._background())
         self._networks()
         return self
 
@@ -98,7 +100,8 @@ class AutoRegressor(RegressorMixin, AutoModel):
     def predict_interval(self, X: Any, coverage: float = 0.9) -> Floats:
         """The range that holds a new row's true value with the chance `coverage`.
 
-        It is wider where the model's errors were larger, and where the training rows are few.
+        It is wider where the model's errors were larger, where the training rows are few, and
+        where a column that matters is empty or beyond its training range.
 
         Parameters
         ----------
@@ -116,12 +119,16 @@ class AutoRegressor(RegressorMixin, AutoModel):
         """What `predict` and `predict_interval` give, for the cost of one."""
         check_coverage(coverage)
         coded = self._coded(X)
-        numbers = np.empty((len(coded), len(self.networks_)))
-        ends = np.empty((len(coded), len(self.networks_), 2))
+        numbers, sizes = np.empty((2, len(coded), len(self.networks_)))
         for index, ranges in enumerate(self.ranges_):
             for block, positions, scores, likeness in self._scored(coded, index):
                 numbers[block, index] = scores[:, 0]
-                ends[block, index] = ranges.around(scores[:, 0], positions, likeness, coverage)
+                sizes[block, index] = ranges.sizes(scores[:, 0], positions, likeness)
+        doubts = self.blind_spots_.doubts(self._outputs, coded, numbers)
+        ends = np.empty((*numbers.shape, 2))
+        for index, ranges in enumerate(self.ranges_):
+            grown = with_doubts(sizes[:, index], ranges.errors, doubts[:, index])
+            ends[:, index] = interval(numbers[:, index], grown, ranges.errors, coverage)
         shape = (-1, *self.case_targets_.shape[1:])
         return numbers.reshape(shape), ends.reshape(*shape, 2)
 

@@ -100,6 +100,9 @@ def _best_so_far(model: TableModel, asked: Specification, past: KeptCases | None
         outcomes = model.forecast(CodedRows(model.background_, model.encoder_.specs_)).predicted
     else:
         outcomes = past.targets.reshape(len(past.rows), -1)
+        if (unkept := np.isnan(outcomes).all(axis=0)).any():  # as by a ridge, beside a PNN
+            predicted = model.forecast(CodedRows(past.rows, model.encoder_.specs_)).predicted
+            outcomes = np.where(unkept, predicted, outcomes)
     met = ((outcomes >= asked.low) & (outcomes <= asked.high))[:, asked.bounded].all(axis=1)
     values = np.append(outcomes[met, asked.aim], worst[asked.aim])
     return float(asked.direction * np.nanmax(asked.direction * values))

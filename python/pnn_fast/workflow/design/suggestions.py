@@ -232,7 +232,7 @@ def _to_beat(prospects: Prospects) -> str:
     assert asked.aim is not None
     best = f"{quoted(prospects.model.targets_[asked.aim])} of {prospects.best:g}"
     if asked.bounded:
-        return f"The improvement is on a {best}, the best that met the specification so far."
+        return f"The improvement is counted from a {best}, the one to beat within your limits."
     return f"The chance is that of beating the best so far, a {best}."
 
 

@@ -1,6 +1,6 @@
 """A scheme fitted to a table: what `pnn-fast train` saves."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import partial
 from typing import Any, Self
@@ -9,18 +9,16 @@ import narwhals.stable.v2 as nw
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
-from sklearn.base import BaseEstimator, clone
+from sklearn.base import BaseEstimator
 from sklearn.utils import ClassifierTags, RegressorTags, Tags
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
-from pnn_fast.columns import CodedRows, column_names
-from pnn_fast.columns.cells import columns_of, is_frame
-from pnn_fast.columns.inference import declared_spec
-from pnn_fast.estimators.calibration import fit_temperature, tempered_proba
-from pnn_fast.estimators.folds import CaseKFold
+from pnn_fast.columns import CodedRows
+from pnn_fast.columns.cells import is_frame
+from pnn_fast.estimators.blind_spots import BlindSpots
+from pnn_fast.estimators.calibration import tempered_proba
 from pnn_fast.estimators.frame_encoder import FrameEncoder
-from pnn_fast.estimators.held_out import folds_to_fit, held_out
 from pnn_fast.estimators.intervals import check_coverage, interval
 from pnn_fast.estimators.kept_cases import KeptCases, kept_cases
 from pnn_fast.estimators.shapley import Explained, background_of
@@ -32,18 +30,16 @@ from pnn_fast.wording import listed
 from pnn_fast.workflow.errors import UserError
 from pnn_fast.workflow.evaluation.decisions import Thresholds
 from pnn_fast.workflow.reading import Schema, Table
+from pnn_fast.workflow.scoring import fitting
 from pnn_fast.workflow.scoring.column_profile import ColumnProfile
 from pnn_fast.workflow.scoring.extent import Extent
-from pnn_fast.workflow.scoring.inputs import Inputs, features_of, schema_of
+from pnn_fast.workflow.scoring.inputs import Inputs, schema_of
 from pnn_fast.workflow.scoring.monitor import Monitor
-from pnn_fast.workflow.scoring.per_target import PerTarget, own_forecast
+from pnn_fast.workflow.scoring.per_target import own_forecast
 from pnn_fast.workflow.scoring.scorer import Estimates, Scorer, check_finite, width_of
 from pnn_fast.workflow.scoring.uncertainty import COVERAGE, Forecast, Uncertainty
 
 _MAX_PAST_CASES = 10_000
-_CALIBRATION_FOLDS = 3
-_CALIBRATION_ROWS = 1000
-"""This many held-out rows settle a temperature or an interval, so further folds are not fitted."""
 
 
 @dataclass(frozen=True)
@@ -141,13 +137,13 @@ class TableModel(Explained, BaseEstimator):
         Intervals come from errors on held-out rows. `held` gives such predictions for the rows of
         X, with NaN for those that were not held out. Without it, copies of the scheme are fitted.
         """
-        coded = _training_codes(X, schema)
+        coded = fitting.coded_table(X, schema)
         self.encoder_ = FrameEncoder().fit(coded)
         self.feature_names_in_ = np.array([spec.name for spec in coded.specs], object)
         self.n_features_in_ = len(coded.specs)
-        self.schema_ = schema or schema_of(coded.specs, *_target_names(y))
+        self.schema_ = schema or schema_of(coded.specs, *fitting.target_names(y))
         self.target_ = self.schema_.target
-        each_groups = _group_codes(groups, len(coded), len(self.targets_))
+        each_groups = fitting.groups_by_target(groups, len(coded), len(self.targets_))
         self.cut_offs_: Floats | None = None
         self.thresholds_: Thresholds | None = None
         self.evidence_: dict[str, Any] | None = None
@@ -161,8 +157,8 @@ class TableModel(Explained, BaseEstimator):
         if self._classifies():
             self._fit_classes(coded, y, each_groups[0])
         else:
-            numbers = _numbers(y, len(coded), self.targets_)
-            self.estimator_ = self._fitted_to_numbers(coded, numbers, each_groups)
+            numbers = fitting.numbers_by_target(y, len(coded), self.targets_)
+            self.estimator_ = fitting.fitted_to_numbers(self._made(), coded, numbers, each_groups)
         if self.checks:
             self._fit_checks(coded, numbers, each_groups[0], held)
         return self
@@ -231,7 +227,8 @@ class TableModel(Explained, BaseEstimator):
         if self.uncertainty_ is None or self.monitor_ is None:
             return own
         distances = self.monitor_.distances(rows.values) if distances is None else distances
-        return self.uncertainty_.calibrated(own, rows.values, self.monitor_.remoteness(distances))
+        remoteness = self.monitor_.remoteness(distances)
+        return self.uncertainty_.calibrated(self._outputs, own, rows.values, remoteness)
 
     def assess(
         self, X: Any, *, flag: bool = False, coverage: float = COVERAGE, explain: int = 0
@@ -309,22 +306,12 @@ class TableModel(Explained, BaseEstimator):
             tags.estimator_type, tags.regressor_tags = "regressor", RegressorTags()
         return tags
 
-    def _made(self, name: str, coded: CodedRows) -> BaseEstimator:
-        params = self.params or {}
-        return make_scheme(name, published=self.published, columns=coded.specs, **params)
-
-    def _fitted_to_numbers(
-        self, coded: CodedRows, numbers: Floats, groups: Sequence[Codes | None]
-    ) -> Any:
+    def _made(self) -> list[BaseEstimator]:
+        """An unfitted scheme for each target."""
         if len(self.schemes_) != len(self.targets_):
             raise ValueError(f"{len(self.schemes_)} schemes cannot serve {listed(self.targets_)}.")
-        if len(self.targets_) == 1:
-            return fit_scheme(self._made(self.schemes_[0], coded), coded, numbers[:, 0], groups[0])
-        estimators, positions = [], [np.flatnonzero(~np.isnan(y)) for y in numbers.T]
-        for name, y, own, units in zip(self.schemes_, numbers.T, positions, groups, strict=True):
-            own_groups = None if units is None else units[own]
-            estimators.append(fit_scheme(self._made(name, coded), coded[own], y[own], own_groups))
-        return PerTarget(estimators, positions)
+        made = partial(make_scheme, published=self.published, columns=self.encoder_.specs_)
+        return [made(name, **self.params or {}) for name in self.schemes_]
 
     def _fit_checks(
         self, coded: CodedRows, numbers: Floats, groups: Codes | None, held: Forecast | None
@@ -333,27 +320,16 @@ class TableModel(Explained, BaseEstimator):
         self.background_ = background_of(coded.values)
         self.extent_ = Extent.of(coded, numbers)
         if numbers.size:
-            held = held or self._held_out_forecast(coded, numbers, groups)
+            held = held or fitting.held_out_forecast(self._made(), coded, numbers, groups)
             own = np.flatnonzero(~np.isnan(held.predicted).all(axis=1))
             rows, units = coded.values[own], own if groups is None else groups[own]
             remoteness = monitor.remoteness(monitor.distances(rows))
             held = Forecast(held.predicted[own], held.spread[own])
-            self.uncertainty_ = Uncertainty.of(rows, remoteness, numbers[own], held, units)
-
-    def _held_out_forecast(
-        self, coded: CodedRows, numbers: Floats, groups: Codes | None
-    ) -> Forecast:
-        found = np.full((2, *numbers.shape), np.nan)
-        splits = CaseKFold().deal(coded.values, None, groups).splits()
-        for train, test in folds_to_fit(splits, enough=_CALIBRATION_ROWS):
-            if (np.isfinite(numbers[train]).sum(axis=0) > 1).all():
-                kept_groups = [None if groups is None else groups[train]] * numbers.shape[1]
-                copy = self._fitted_to_numbers(coded[train], numbers[train], kept_groups)
-                found[:, test] = own_forecast(copy, coded[test])
-        return Forecast(*found)
+            blind = BlindSpots.of(coded.values, self.background_)
+            self.uncertainty_ = Uncertainty.of(rows, remoteness, numbers[own], held, units, blind)
 
     def _fit_classes(self, coded: CodedRows, y: Any, groups: Codes | None) -> None:
-        scheme = self._made(self.schemes_[0], coded)
+        scheme = self._made()[0]
         if is_frame(y) and np.shape(y)[1] == 1:
             y = nw.from_native(y, eager_only=True)[:, 0].to_native()
         labels = training_targets(self, y, len(coded))
@@ -368,7 +344,7 @@ class TableModel(Explained, BaseEstimator):
             targets = self.classes_[classes[kept]]
             self.past_ = KeptCases(kept, coded.values[kept], targets)._asdict()
         if not hasattr(scheme, "predict_proba"):
-            self.temperature_ = _held_out_temperature(scheme, coded, labels, groups)
+            self.temperature_ = fitting.held_out_temperature(scheme, coded, labels, groups)
 
     def _holds_unreadable_rows(self) -> bool:
         """Whether the scheme gives rows away, as an SVM does, yet has none to show as cases."""
@@ -404,58 +380,3 @@ class TableModel(Explained, BaseEstimator):
     def _outputs(self, coded: Floats) -> Floats:
         predicted, proba = self._estimate(CodedRows(coded, self.encoder_.specs_))
         return predicted if proba is None else proba
-
-
-def _target_names(y: Any) -> list[str]:
-    if names := column_names(y) if is_frame(y) else None:
-        return names
-    if np.shape(y)[1:] > (1,):
-        return [str(number) for number in range(1, np.shape(y)[1] + 1)]
-    return [str(getattr(y, "name", None) or "target")]
-
-
-def _group_codes(groups: ArrayLike | None, n_rows: int, n_targets: int) -> list[Codes | None]:
-    if np.shape(groups)[1:] == (n_targets,):  # type: ignore[arg-type]
-        return [encoded(column, n_rows, "groups")[1] for column in np.asarray(groups).T]
-    return [None if groups is None else encoded(groups, n_rows, "groups")[1]] * n_targets
-
-
-def _numbers(y: Any, n_rows: int, names: Sequence[str]) -> Floats:
-    """The targets as floats, of shape (n_rows, n_targets)."""
-    numbers = np.asarray(y, float)
-    if len(numbers) != n_rows:
-        raise ValueError(f"X has {n_rows:,} rows, but y has {len(numbers):,}.")
-    numbers = numbers.reshape(n_rows, len(names))
-    if empty := [name for name, y in zip(names, numbers.T, strict=True) if np.isnan(y).all()]:
-        raise ValueError(f"y has no value for {listed(empty)}.")
-    return numbers
-
-
-def _training_codes(X: Any, schema: Schema | None) -> CodedRows:
-    """X under the specs that its file's reader decided, or else that its cells suggest."""
-    if schema is None:
-        specs = FrameEncoder().fit(X).specs_
-        schema = schema_of(specs)
-    else:
-        columns = zip(schema.features, columns_of(features_of(X, schema)), strict=True)
-        forms = {name: schema.forms.get(name, "plain") for name in schema.numeric}
-        specs = tuple(declared_spec(name, cells, forms.get(name)) for name, cells in columns)
-    batch = Inputs(schema, specs).coded(X)
-    batch.refuse_faults()
-    return CodedRows(batch.codes, specs)
-
-
-def _held_out_temperature(
-    scheme: BaseEstimator, rows: CodedRows, y: NDArray[Any], groups: Codes | None
-) -> float:
-    """The temperature for a scheme's scores, from copies of it that did not see the rows."""
-
-    def scores(train: Codes, test: Codes) -> Floats:
-        kept_groups = None if groups is None else groups[train]
-        copy = fit_scheme(clone(scheme), rows[train], y[train], kept_groups)
-        return copy.decision_function(rows[test])
-
-    classes = encoded(y, len(y), "y")[1]
-    splits = CaseKFold(_CALIBRATION_FOLDS).deal(rows.values, classes, groups).splits()
-    held = held_out(scores, folds_to_fit(splits, classes, _CALIBRATION_ROWS))
-    return fit_temperature(held.answers, classes[held.rows]) if held.folds else 1.0

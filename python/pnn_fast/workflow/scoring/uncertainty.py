@@ -5,9 +5,11 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
+from pnn_fast.estimators.blind_spots import BlindSpots, with_doubts
 from pnn_fast.estimators.folds import CaseKFold
 from pnn_fast.estimators.held_out import held_out
 from pnn_fast.estimators.intervals import error_quantile, thinned
+from pnn_fast.estimators.shapley import Model
 from pnn_fast.estimators.spread import Spread, held_out_spreads
 from pnn_fast.functions.checks import Codes, Floats
 
@@ -39,6 +41,8 @@ class Uncertainty:
     spreads : list of Spread or None
         Factors along the inputs, the prediction and the distance from the training data. None
         where the scheme's own spread sees to all that, and only its errors are measured anew.
+    blind_spots : BlindSpots
+        For the targets that have one of those spreads.
     guessing : ndarray of shape (n_targets,)
         The mean error of always answering the mean. Far from the data, the spread grows to it.
     errors : ndarray of shape (n_errors, n_targets)
@@ -49,6 +53,7 @@ class Uncertainty:
     """
 
     spreads: list[Spread | None]
+    blind_spots: BlindSpots
     guessing: Floats
     errors: Floats
     covered: Floats
@@ -56,7 +61,13 @@ class Uncertainty:
 
     @classmethod
     def of(
-        cls, rows: Floats, remoteness: Floats, truth: Floats, held: Forecast, units: Codes
+        cls,
+        rows: Floats,
+        remoteness: Floats,
+        truth: Floats,
+        held: Forecast,
+        units: Codes,
+        blind_spots: BlindSpots,
     ) -> Self | None:
         """Learn from the rows that `held` has a prediction for. None if a target has none."""
         scaled = (truth - held.predicted) / held.spread
@@ -77,14 +88,18 @@ class Uncertainty:
             errors[own, target] = (truth - held.predicted)[own, target] / spread
             checks.append(_checked(errors[own, target], spread, units[own]))
         errors = thinned(errors[~np.isnan(errors).all(axis=1)])
-        return cls(spreads, guessing, errors, *np.transpose(checks))
+        return cls(spreads, blind_spots, guessing, errors, *np.transpose(checks))
 
-    def calibrated(self, own: Forecast, rows: Floats, remoteness: Floats) -> Forecast:
-        spread = own.spread.copy()
+    def calibrated(self, model: Model, own: Forecast, rows: Floats, remoteness: Floats) -> Forecast:
+        """`own` is what `model` gave for `rows`."""
+        if not any(self.spreads):
+            return own
+        spread, doubts = own.spread.copy(), self.blind_spots.doubts(model, rows, own.predicted)
         for target, learned in enumerate(self.spreads):
             if learned:
                 usual = learned([*rows.T, own.predicted[:, target], remoteness])
-                spread[:, target] = _widened(usual, self.guessing[target], remoteness)
+                wide = _widened(usual, self.guessing[target], remoteness)
+                spread[:, target] = with_doubts(wide, self.errors[:, target], doubts[:, target])
         return Forecast(own.predicted, spread)
 
 
