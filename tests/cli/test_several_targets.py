@@ -90,3 +90,9 @@ def test_suggest_writes_recipes_best_first(run):
     assert (pd.read_excel("c.xlsx", engine="openpyxl").carbon > 0.95).all()
     error = run(f"suggest m.pnn {wants} --sum carbon,nickel=3 -o no.csv", status=1)
     assert '"carbon", "nickel" cannot add up to 3' in error
+
+
+def test_a_test_file_that_lacks_an_outcome_is_named(run):
+    heats(9, 2).assign(cost=None).to_csv("costless.csv", index=False)
+    said = run(f"compare past.csv {OUTCOMES} --schemes ridge --test costless.csv", status=1)
+    assert 'costless.csv has no value for "cost"' in said

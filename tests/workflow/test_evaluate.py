@@ -72,6 +72,8 @@ def test_a_file_of_one_class_or_one_row_is_scored(model, rng):
         found = later(model, part)
         assert found["accuracy"] == pytest.approx(np.mean(model.predict(part) == part["y"]))
         assert found["intervals"]["auc"][0] < 0.1
+        assert "AUC" not in found["verdict"]
+        assert any("mean nothing" in warning for warning in found["warnings"])
 
 
 def test_a_quantity_is_scored_and_a_log_has_a_wider_interval(rng):

@@ -249,3 +249,17 @@ def test_parquet_with_damaged_pandas_metadata_is_refused():
     pq.write_table(pa.table({"x": [1, 2], "y": ["a", "b"]}, metadata={"pandas": "{"}), file)
     with pytest.raises(UserError, match="cannot be read as Parquet"):
         read_table(Upload("cases.parquet", file.getvalue()))
+
+
+@pytest.mark.parametrize("n_rows", [20, 60])  # Long columns are read in another way.
+def test_a_count_of_days_among_dates_is_not_taken_for_seconds(n_rows):
+    rows = "".join(f"2024-01-{row % 28 + 1:02},{row}.5\n" for row in range(n_rows))
+    with pytest.raises(UserError, match='"45321" is not a date'):
+        read(f"made,result\n{rows}45321,1.5\n", feature=("made",))
+
+
+def test_minutes_beside_hours_are_not_taken_for_hours():
+    rows = "".join(f"{40 + row}:30,{row}.5\n1:{row:02}:10,{row}.1\n" for row in range(12))
+    with pytest.raises(UserError, match="may be in minutes or in hours"):
+        read(f"race,result\n{rows}")
+    assert read("race,result\n" + rows.replace(":30", ":30:00")).features["race"].min() == 3610

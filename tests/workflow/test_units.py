@@ -13,6 +13,7 @@ from pnn_fast.workflow import (
     Plan,
     ReadOptions,
     TableModel,
+    Upload,
     UserError,
     compare,
     find_units,
@@ -226,3 +227,26 @@ def test_a_table_sorted_by_class_is_not_split_by_time(name):
     units = find_units(read_table(DATA / "tables" / f"{name}.csv"))
     assert units.time is None
     assert not units.untested_drift
+
+
+def test_an_id_that_is_written_once_for_its_rows_names_them_all(rng):
+    frame = first(
+        cases(rng, 120), patient=[f"K{row}" if row % 4 == 0 else "" for row in range(120)]
+    )
+    assert units_of(frame).groups.tolist() == np.arange(30).repeat(4).tolist()
+
+
+def test_round_numbers_under_a_batchs_name_are_a_setting(rng):
+    frame, levels = cases(rng, 120), rng.integers(0, 8, 120)
+    assert not units_of(first(frame, heat=800 + 25 * levels)).related
+    assert units_of(first(frame, heat=800 + levels)).keys == ["heat"]
+
+
+def test_a_test_file_keeps_its_ids_and_groups_beside_a_named_time(rng):
+    past, later = (first(visits(rng, jitter=9), day=np.arange(360) // 2) for _ in range(2))
+    options = ReadOptions(time="day")
+    table = table_of(past, time="day")
+    test = table.read_test(Upload("later.csv", later.to_csv(index=False).encode()), options)
+    held = held_out_predictions(compare(table, LOGIT, test=test))
+    assert held["patient"].tolist() == later["patient"].tolist()
+    assert (held.groupby("patient")["unit"].nunique() == 1).all()

@@ -7,7 +7,7 @@ import streamlit as st
 from pnn_fast.app.display import bars, grid, inert, mistakes_shown, picture, say
 from pnn_fast.app.session import key, remembered
 from pnn_fast.workflow import Table, TableModel, plots
-from pnn_fast.workflow.reporting import one_case
+from pnn_fast.workflow.reporting import model_card, one_case
 
 _MAX_FIELDS = 200
 
@@ -22,7 +22,7 @@ def show(model: TableModel, table: Table | None) -> None:
         with st.container(horizontal=True, vertical_alignment="bottom"):
             _offer_past_cases(model, table)
             clicked = st.button("Score this case", type="primary")
-        ranges = one_case.training_ranges(model)
+        ranges = model_card.training_ranges(model)
         with st.container(key="fields-case"):
             typed = {name: _field(model, name, ranges) for name in model.feature_names_in_}
         say("Leave empty what was not measured. In grey is the range of past cases.", style="aside")

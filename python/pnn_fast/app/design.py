@@ -10,7 +10,7 @@ from pnn_fast.app.display import download, grid, inert, mistakes_shown, progress
 from pnn_fast.app.session import key, remembered, upload_of
 from pnn_fast.workflow import Constraints, Suggestions, Table, TableModel
 from pnn_fast.workflow.design.suggestions import MAX_RECIPES
-from pnn_fast.workflow.reporting import exports, one_case, recipes
+from pnn_fast.workflow.reporting import exports, model_card, recipes
 
 
 @st.fragment
@@ -67,7 +67,7 @@ def _numbers_wanted(model: TableModel) -> dict[str, Any]:
 
 
 def _constraints(model: TableModel) -> Constraints:
-    names, usual = list(model.feature_names_in_), one_case.training_ranges(model)
+    names, usual = list(model.feature_names_in_), model_card.training_ranges(model)
     ranges, fixed = {}, {}
     explanation = "To hold a number fixed, give the same value twice."
     for name in st.multiselect("Inputs to limit", names, key=key("limited"), help=explanation):

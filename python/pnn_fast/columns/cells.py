@@ -8,7 +8,7 @@ import numpy as np
 from narwhals.dependencies import is_pandas_dataframe
 from numpy.typing import NDArray
 
-from pnn_fast.columns.notation import PLAIN_NUMBER, USUAL, Form, Notation, seconds
+from pnn_fast.columns.notation import DATE_FORMS, PLAIN_NUMBER, USUAL, Form, Notation, seconds
 from pnn_fast.columns.spelling import COMMON_GAPS, spelled
 from pnn_fast.functions.checks import Codes, Floats
 
@@ -134,6 +134,8 @@ def _text_numbers(text: nw.Series[Any], form: Form, notation: Notation) -> Float
         dotted = dotted.str.replace_all(",", ".", literal=True)
     if is_arrow and not notation.na and (cast := _cast_by_arrow(dotted, form)) is not None:
         return cast
+    if form in DATE_FORMS:
+        return _distinct_numbers(text, form, notation)
     plain = dotted.str.contains(PLAIN_NUMBER).fill_null(False).cast(nw.Boolean)
     values, marks = np.empty(len(text)), plain.to_numpy()
     values[marks] = dotted.filter(plain).cast(nw.Float64).to_numpy()
@@ -144,7 +146,7 @@ def _text_numbers(text: nw.Series[Any], form: Form, notation: Notation) -> Float
 
 def _cast_by_arrow(text: nw.Series[Any], form: Form) -> Floats | None:
     """Arrow's is the one cast that takes only what `Notation.number` does, and "inf" and "nan"."""
-    kind = "timestamp[us]" if form == "date" else "float64"
+    kind = "timestamp[us]" if form in DATE_FORMS else "float64"
     for has_gaps in False, True:
         filled = ~text.fill_null("").is_in(COMMON_GAPS).to_numpy() if has_gaps else slice(None)
         cells = text.to_native().filter(filled) if has_gaps else text.to_native()
@@ -152,7 +154,7 @@ def _cast_by_arrow(text: nw.Series[Any], form: Form) -> Floats | None:
             if len(cells) > TRIAL_CELLS:
                 cells[:TRIAL_CELLS].cast(kind)
             cast, values = cells.cast(kind).to_numpy(), np.full(len(text), np.nan)
-            values[filled] = seconds(cast) if form == "date" else cast
+            values[filled] = seconds(cast) if form in DATE_FORMS else cast
             return values
     return None
 

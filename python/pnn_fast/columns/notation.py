@@ -5,7 +5,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, date, datetime, time, timedelta
-from functools import cached_property, partial
+from functools import cached_property
 from math import inf, isfinite, isinf, nan
 from typing import Any, Literal
 
@@ -73,6 +73,8 @@ class Notation:
         text = cell.strip()
         if text.lower() in self._gap_words:
             return nan
+        if form in DATE_FORMS:  # A bare number may count days, seconds or years.
+            return _written_date(form, text)
         value = _written_number(text.translate(_SWAPPED_MARKS) if self.decimal == "," else text)
         return value if isfinite(value) or form == "plain" else _FORM_READERS[form](text)
 
@@ -153,5 +155,4 @@ def _written_boolean(text: str) -> float:
 _FORM_READERS: dict[Form, Callable[[str], float]] = {
     "boolean": _written_boolean,
     "duration": _written_duration,
-    **{form: partial(_written_date, form) for form in DATE_FORMS},
 }

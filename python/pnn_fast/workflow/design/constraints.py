@@ -125,9 +125,11 @@ def _code(value: Any, spec: ColumnSpec) -> float:
             hint = suggestion(text, spec.categories)
             raise UserError(f"{quoted(spec.name)} has no category {quoted(text)}. {hint}")
         return code
-    if np.isfinite(code := Notation().number(value, spec.form)) and spec.form != "plain":
-        return code
-    return number(text, f"the value for {quoted(spec.name)}")
+    if spec.form == "plain":
+        return number(text, f"the value for {quoted(spec.name)}")
+    if not np.isfinite(code := Notation().number(value, spec.form)):
+        raise UserError(f"For {quoted(spec.name)}, {spec.refusal(text)}.")
+    return code
 
 
 def _named(text: str, names: Sequence[str], form: str) -> tuple[str, str]:

@@ -92,6 +92,8 @@ def cross_validation(table: Table, units: Units, plan: Plan, enough: int | None 
 
 def all_of(test: Table, classes: list[Any], n_training: int = 0) -> Holdout:
     """Every row of a file of other cases, for a model that knows these `classes`."""
+    if not len(test.y):
+        raise UserError(f"{test.name} has no value for {quoted(test.target)} to test on.")
     rows, units = np.arange(len(test.y)), find_units(test).blocks(n_stretches=_PERIODS)
     classes, truth = _in_classes(test, classes)
     protocol = f"trained on all {n_training:,} rows, tested on {len(rows):,} of {test.name}"

@@ -221,7 +221,7 @@ def read_table(
             "it from. If they were not told apart, pass --delimiter."
         )
     batch = read_cases(file)
-    options = options if schema else with_real_names(options, batch)
+    options = replace(options, time=None) if schema else with_real_names(options, batch)
     notes = list(file.notes)
     targets = find_targets(batch, options, schema, notes)
     try:

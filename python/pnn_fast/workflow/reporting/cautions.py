@@ -5,6 +5,7 @@ from difflib import get_close_matches
 import numpy as np
 import pandas as pd
 
+from pnn_fast.columns.notation import DATE_FORMS
 from pnn_fast.columns.spelling import fold
 from pnn_fast.wording import counted, listed, quoted
 from pnn_fast.workflow.evaluation.comparison import Comparison
@@ -15,7 +16,7 @@ from pnn_fast.workflow.evaluation.shifts import Shift
 from pnn_fast.workflow.evaluation.units import Units
 from pnn_fast.workflow.reading import Table
 from pnn_fast.workflow.reporting.findings import on_gap_code, on_slip, on_units, on_values
-from pnn_fast.workflow.reporting.wording import about, merged
+from pnn_fast.workflow.reporting.wording import about, has_one_class, merged
 
 _FEW = 10
 
@@ -41,7 +42,11 @@ def of_evaluation(evaluation: Evaluation) -> list[str]:
     if evaluation.parts:
         return merged(evaluation, of_evaluation)
     held, table = evaluation.held, evaluation.held.source
-    found = [*evaluation.warnings, *map(_shift, evaluation.shifts), *on_values(table)]
+    found = [
+        *evaluation.warnings,
+        *(_shift(each, table) for each in evaluation.shifts),
+        *on_values(table),
+    ]
     known = len(getattr(evaluation.model, "classes_", ()))
     return found + _new_classes(held, known) + _small_classes(held, evaluation.metrics)
 
@@ -65,6 +70,11 @@ def _small_classes(held: Holdout, metrics: Metrics) -> list[str]:
     tested = [labels[code] for code in metrics.tested]
     small = [code for code in np.flatnonzero(sizes) if code not in metrics.tested]
     found = []
+    if has_one_class(held):
+        found.append(
+            f"Every row that was tested is {quoted(labels[held.truth[0]])}. AUC and the other "
+            "figures that compare classes mean nothing here."
+        )
     if small:
         rows = held.source.rows[np.sort(held.rows[np.isin(held.truth, small)])].tolist()
         names = [labels[code] for code in small]
@@ -86,12 +96,14 @@ def _new_classes(held: Holdout, n_known: int) -> list[str]:
     return [f"Only {held.source.name} has {listed(new)}: those rows count as errors."]
 
 
-def _shift(shift: Shift) -> str:
+def _shift(shift: Shift, table: Table) -> str:
     match shift.kind:
         case None:
             kind = "empty"
         case str(category):
             kind = quoted(category)
+        case edge if table.schema.forms.get(shift.column) in DATE_FORMS:
+            kind = f"{pd.to_datetime(edge, unit='s').date()} or earlier"
         case edge:
             kind = f"{edge:.4g} or less"
     return (

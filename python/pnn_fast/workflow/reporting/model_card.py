@@ -2,7 +2,10 @@
 
 from typing import Any
 
+import numpy as np
+
 from pnn_fast.wording import counted, listed
+from pnn_fast.workflow.scoring.reasons import cell_text
 from pnn_fast.workflow.scoring.table_model import TableModel
 
 
@@ -11,10 +14,7 @@ def summary(model: Any) -> dict[str, Any]:
     from_table = isinstance(model, TableModel)
     names = [str(name) for name in getattr(model, "feature_names_in_", ())]
     categories = model.categories_ if from_table else {}
-    ranges = {}
-    if from_table and model.profile_:
-        ends = zip(names, model.profile_.low, model.profile_.high, strict=True)
-        ranges = {name: f"{low:g} to {high:g}" for name, low, high in ends if low <= high}
+    ranges = training_ranges(model) if from_table else {}
     return {
         "scheme": " and ".join(dict.fromkeys(model.schemes_))
         if from_table
@@ -26,12 +26,20 @@ def summary(model: Any) -> dict[str, Any]:
         "columns": [
             {"name": name, "kind": "category", "in training": listed(categories[name])}
             if name in categories
-            else {"name": name, "kind": "number", "in training": ranges.get(name, "")}
+            else {"name": name, "kind": "number", "in training": " to ".join(ranges.get(name, ()))}
             for name in names
         ],
         "decides": from_table and model.thresholds_ is not None,
         "evidence": getattr(model, "evidence_", None),
     }
+
+
+def training_ranges(model: TableModel) -> dict[str, tuple[str, str]]:
+    """The lowest and highest past value of each numeric input, as text."""
+    if (profile := model.profile_) is None:
+        return {}
+    ends = model.scorer().inputs.frame_of(np.array([profile.low, profile.high])).map(cell_text)
+    return {name: (low, high) for name, (low, high) in ends.items() if low}
 
 
 def introduction(file: str, card: dict[str, Any]) -> str:

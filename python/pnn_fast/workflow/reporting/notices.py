@@ -79,7 +79,7 @@ def glossary(table: Table) -> str:
 
 
 def introduction(table: Table) -> str:
-    kind = f"{len(table.classes):,} classes" if table.classes else "a quantity"
+    kind = {0: "a quantity", 1: "1 class"}.get(n := len(table.classes), f"{n:,} classes")
     targets = f"target {quoted(table.target)} ({kind})"
     if len(table.targets) > 1:
         targets = f"targets {listed(table.targets)} (quantities)"

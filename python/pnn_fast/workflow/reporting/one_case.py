@@ -86,14 +86,6 @@ def past_cases(model: TableModel, table: Table | None = None) -> dict[str, dict[
     return dict(zip(names, cases.to_dict("records"), strict=True))
 
 
-def training_ranges(model: TableModel) -> dict[str, tuple[str, str]]:
-    """The lowest and highest past value of each numeric input, as text."""
-    if (profile := model.profile_) is None:
-        return {}
-    ends = model.scorer().inputs.frame_of(np.array([profile.low, profile.high])).map(cell_text)
-    return {name: (low, high) for name, (low, high) in ends.items() if low}
-
-
 def _class_sentences(model: TableModel, scores: pd.Series) -> list[str]:
     label = scores["prediction"]
     chance = f"with a probability of {percent(scores[f'p_{label}'])}"

@@ -51,10 +51,10 @@ APP_LABELS = {
 }
 
 _APP_PHRASES = {
-    "named by --drop. To use it, leave that out": "as you chose",
     "named by --drop": "as you chose",
     "named by --id": "an ID, as you chose",
-    " To use it, leave it out of --group and --id.": "",
+    " To use it, remove it from --drop.": "",
+    " To use it, remove it from --group and --id.": "",
     ' "pnn-fast evaluate" can test it.': "",
 }
 # Users' own text stands in double quotes, and is matched only to be passed over.

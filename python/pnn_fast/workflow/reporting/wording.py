@@ -194,10 +194,14 @@ def evaluation_verdict(evaluation: Evaluation) -> list[str]:
     """How a saved model did on a later file, beside what its training promised."""
     held, scores, evidence = evaluation.held, evaluation.scores, evaluation.evidence
     metric = evidence.get("metric") or next(iter(scores))
+    if one_class := has_one_class(held):
+        metric = "accuracy"
     sentences = [
         f"On the {counted(len(held.rows), 'row')} of {held.source.name}, the model has "
         f"{about(metric, scores[metric])}."
     ]
+    if one_class:
+        return sentences
     if "headline" in evidence:
         promised = Estimate(**evidence["headline"])
         sentences.append(f"When it was trained, it was expected to have {about(metric, promised)}.")
@@ -214,6 +218,10 @@ def evaluation_verdict(evaluation: Evaluation) -> list[str]:
             f"{evaluation.promised_coverage:.0%} should."
         )
     return sentences + _weaknesses(held, evaluation.answers, evaluation.metrics, advise=False)
+
+
+def has_one_class(held: Holdout) -> bool:
+    return bool(held.classes) and not np.ptp(held.truth)
 
 
 def evaluation_decisions(evaluation: Evaluation) -> list[str]:

@@ -13,7 +13,12 @@ from pnn_fast.workflow.reading.batch import Batch
 from pnn_fast.workflow.reading.options import ReadOptions, Schema
 from pnn_fast.workflow.reading.roles.column import FileColumn
 from pnn_fast.workflow.reading.roles.groups import column_matching
-from pnn_fast.workflow.reading.roles.signs import holds_dates, holds_times_of_day, why_an_id
+from pnn_fast.workflow.reading.roles.signs import (
+    holds_dates,
+    holds_times_of_day,
+    names_a_key,
+    why_an_id,
+)
 from pnn_fast.workflow.reading.text import find_column
 
 _DATES, _TIMES_OF_DAY = "dates", "dates or times"
@@ -107,9 +112,11 @@ def assign_roles(
     roles = Roles({name: FileColumn(batch, name, at) for at, name in names if name not in targets})
     if schema:
         roles.features, roles.numeric = list(schema.features), set(schema.numeric)
-        for name in roles.columns:
+        for name, column in roles.columns.items():
             if name not in schema.features:
                 roles.leave_out(name, "not in the model", "To use it, train with it.")
+                if column.is_plain and (names_a_key(column) or _looks_like_an_id(column)):
+                    roles.ids.append(name)
         group = options.group and find_column(options.group, schema.columns)
         roles.group = group if group in roles.ignored else None
         return roles
@@ -146,6 +153,10 @@ def _assign(column: FileColumn, roles: Roles, options: ReadOptions) -> None:
         is_meant = column.holds_quantities or (column.hides_numbers and not is_wanted)
         if is_meant and name not in options.categorical:
             roles.numeric.add(name)
+
+
+def _looks_like_an_id(column: FileColumn) -> bool:
+    return not (column.is_empty or holds_dates(column)) and bool(why_an_id(column))
 
 
 def _why_no_measurement(column: FileColumn, options: ReadOptions) -> str:

@@ -145,6 +145,8 @@ class FileColumn(Survey):
             raise Unreadable(self, bad[0], fault, "Correct it.")
         if is_text(self.kind) and spec.form == "plain":
             self._check_marks(abs(values))
+        if is_text(self.kind) and spec.form == "duration":
+            self._check_minutes(values)
         if not form and self.form.endswith("-first"):
             self._check_order()
         return values
@@ -173,6 +175,13 @@ class FileColumn(Survey):
         if (marked == grouped).all() and suggests_thousands(self.values, ~marked & (sizes > 0)):
             first = int(marked.argmax())
             raise mark_in_doubt(self.batch.where(first, self.name), self.text[first].as_py())
+
+    def _check_minutes(self, values: np.ndarray) -> None:
+        """Beside 1:02:03, a time like 59:30 is minutes, but it would be read as hours."""
+        short, full = holding(self.text, r"^\s*\d+:\d+\s*$"), holding(self.text, ":.*:")
+        if short.any() and full.any() and np.median(values[short]) > 10 * np.median(values[full]):
+            fault = " may be in minutes or in hours"
+            raise Unreadable(self, int(short.argmax()), fault, "Write all the times like 0:59:30.")
 
     def _check_order(self) -> None:
         day_first, month_first = map(self._read_examples, DATE_FORMS[1:])

@@ -67,12 +67,20 @@ def find_keys(ids: Iterable[FileColumn], features: Iterable[FileColumn]) -> list
         texts, codes = column.words()
         if _repeats(codes):
             keys.append(Key(column.name, None, len(texts), codes))
+        elif names_a_key(column) and codes[0] >= 0 and 3 * (codes < 0).sum() >= len(codes):
+            # Written once for each run of rows, as a merged cell is when it is saved as text.
+            keys.append(
+                Key(column.name, None, len(texts), codes[codes >= 0][(codes >= 0).cumsum() - 1])
+            )
         elif all(stems := _stems(texts, _STEM)) and texts:
             names, places = np.unique(stems, return_inverse=True)
             if len(names) >= 5 and 2 * len(names) <= len(texts):
                 keys.append(Key(column.name, _STEM, len(names), np.append(places, -1)[codes]))
     for column in features:
-        if names_a_key(column) and (column.is_whole or not column.is_numeric):
+        # Round numbers are settings, like a "heat" of 850 or 900 degrees.
+        if names_a_key(column) and (
+            not column.is_numeric or (column.is_whole and (column.numbers % 5).any())
+        ):
             texts, codes = column.words()
             if len(texts) > 2 and _repeats(codes):
                 keys.append(Key(column.name, None, len(texts), codes))
