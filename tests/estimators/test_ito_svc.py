@@ -253,6 +253,19 @@ def test_a_large_system_is_factorised_in_steps_to_the_same_answer(rng, monkeypat
     np.testing.assert_allclose(full_coef(ItoSVC(C=0.01, tol=1e-12).fit(X, y)), expected, atol=1e-9)
 
 
+@pytest.mark.parametrize("n_rows", [60, 300])
+def test_badly_scaled_rows_are_factorised_in_steps_to_the_same_answer(n_rows, rng, monkeypatch):
+    X, y = rng.normal(size=(n_rows, 12)) * np.logspace(0, 4, 12), np.arange(n_rows) % 2
+    expected = ItoSVC(C=1, tol=1e-12).fit(X, y).decision_function(X)
+    heights, folded = [], ridge._folded
+    monkeypatch.setattr(ridge, "_folded", lambda r, x: heights.append(len(x)) or folded(r, x))
+    monkeypatch.setattr(ridge, "_STEP_PRODUCTS", 1000)
+    monkeypatch.setattr(ridge, "_LEAST_BLOCK", 20)
+    found = ItoSVC(C=1, tol=1e-12).fit(X, y).decision_function(X)
+    assert max(heights) == 10
+    np.testing.assert_allclose(found, expected, atol=1e-6)
+
+
 def test_workers_stop_at_a_checkpoint_once_the_caller_has_left():
     started, steps = Event(), []
 

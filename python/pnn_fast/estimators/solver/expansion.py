@@ -7,8 +7,10 @@ from functools import lru_cache
 
 import numpy as np
 
+from pnn_fast.estimators.solver.workers import checkpoint
 from pnn_fast.functions.checks import Floats
 from pnn_fast.functions.ito import count_terms, ito_expand
+from pnn_fast.functions.memory import blocks
 
 
 def expanded(rows: Floats, degree: int) -> Floats:
@@ -18,8 +20,12 @@ def expanded(rows: Floats, degree: int) -> Floats:
 
 def inner_products(left: Floats, right: Floats, degree: int) -> Floats:
     """(m, n): `expanded(left) @ expanded(right).T`."""
-    left_powers, right_powers = _powers(left, degree), _powers(right, degree)
-    return _monomial_sum([a @ b.T for a, b in zip(left_powers, right_powers, strict=True)])
+    pairs = list(zip(_powers(left, degree), _powers(right, degree), strict=True))
+    products = np.empty((len(left), len(right)))
+    for block in blocks(len(left), len(right)):
+        checkpoint()
+        products[block] = _monomial_sum([a[block] @ b.T for a, b in pairs])
+    return products
 
 
 def squared_norms(rows: Floats, degree: int) -> Floats:

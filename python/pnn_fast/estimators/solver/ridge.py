@@ -9,20 +9,22 @@ from typing import NamedTuple, Self
 
 import numpy as np
 from scipy.linalg import lapack, solve_triangular
+from sklearn.utils import gen_batches
 
 from pnn_fast._pnn_fast import Polynomial
 from pnn_fast.estimators.solver.expansion import combination, expanded, inner_products
 from pnn_fast.estimators.solver.workers import checkpoint
 from pnn_fast.functions.checks import Floats
 from pnn_fast.functions.ito import count_terms
-from pnn_fast.functions.memory import blocks
 
 CHOLESKY_LIMIT = 1e14
 """The most that sum cost * |phi|^2 may be before rounding in the products drowns the penalty."""
 
-_STEP_PRODUCTS = 10**10
+_STEP_PRODUCTS = 4 * 10**9
 """Multiply-adds in one call of BLAS, which Ctrl-C must wait for: a third of a second or so."""
 _LEAST_BLOCK = 128
+_BLOCK_CELLS = 1 << 20
+_QR_PANEL = 32
 
 
 class Point(NamedTuple):
@@ -103,11 +105,17 @@ class TermRidge:
         return combination(row_weights, rows, self.degree), row_weights * penalties
 
     def _wide_by_qr(self, rows: Floats, costs: Floats, targets: Floats) -> tuple[Floats, Floats]:
-        """The shortest [w, u] with w.phi + u / sqrt(2 cost) = target."""
-        spreads = np.sqrt(0.5 / costs)
-        q, r = np.linalg.qr(np.vstack([expanded(rows, self.degree).T, np.diag(spreads)]))
-        shortest = (q @ solve_triangular(r, targets.T, trans="T")).T
-        return shortest[:, : self.n_terms], shortest[:, self.n_terms :] * spreads
+        """The shortest [u, w] with u / sqrt(2 cost) + w.phi = target."""
+        spreads, terms = np.sqrt(0.5 / costs), expanded(rows, self.degree).T
+        r, reflections = np.diag(spreads), []
+        for block in gen_batches(self.n_terms, _qr_height(len(rows))):
+            checkpoint()
+            r, *reflection = _folded(r, terms[block])
+            reflections.append((block, *reflection))
+        u, w = solve_triangular(r, targets.T, trans="T"), np.zeros((self.n_terms, len(targets)))
+        for block, vectors, factors in reversed(reflections):
+            u, w[block], _ = lapack.dtpmqrt(0, vectors, factors, u, w[block])
+        return w.T, u.T * spreads
 
     def _tall(self, costs: Floats) -> Floats:
         """The normal equations, kept up to date by the rows whose cost has changed."""
@@ -122,7 +130,7 @@ class TermRidge:
             self._moments = np.zeros((len(self.targets), self.n_terms))
             change, self._handled = costs, float(costs @ self.norms)
         for sign, update in ((1, np.add), (-1, np.subtract)):
-            for terms, targets in self._weighted_blocks(sign * change):
+            for terms, targets in self._weighted_blocks(sign * change, _block_size(self.n_terms)):
                 update(self._gram, terms.T @ terms, out=self._gram)
                 update(self._moments, targets @ terms, out=self._moments)
         self._costs = costs
@@ -131,21 +139,24 @@ class TermRidge:
     def _tall_by_qr(self, costs: Floats) -> Floats:
         """Least squares on the penalty's rows and the data's, with the targets as last columns."""
         n = self.n_terms
-        r = np.sqrt(0.5) * np.eye(n, n + len(self.targets))
-        for terms, targets in self._weighted_blocks(costs):
-            r = np.linalg.qr(np.block([[terms, targets.T], [r]]), mode="r")
+        r = np.diag(np.repeat([np.sqrt(0.5), 0], [n, len(self.targets)]))
+        for terms, targets in self._weighted_blocks(costs, _qr_height(n)):
+            r, *_ = _folded(r, np.hstack([terms, targets.T]))
         return solve_triangular(r[:n, :n], r[:n, n:]).T
 
-    def _weighted_blocks(self, costs: Floats) -> Iterator[tuple[Floats, Floats]]:
-        """The expansion and targets of the rows of positive cost, times its square root."""
+    def _weighted_blocks(self, costs: Floats, most: int) -> Iterator[tuple[Floats, Floats]]:
+        """The expansion and targets of the rows of positive cost, times its square root.
+
+        They come in blocks of no more than `most` rows.
+        """
         chosen = np.flatnonzero(costs > 0)
-        height = min(self.n_terms, _block_size(self.n_terms))
-        for block in blocks(len(chosen), self.n_terms, at_least=height):
+        height = min(max(self.n_terms, _BLOCK_CELLS // self.n_terms), most)
+        for start in range(0, len(chosen), height):
             checkpoint()
-            roots = np.sqrt(costs[chosen[block]])
-            terms = expanded(self.rows[chosen[block]], self.degree)
+            block = chosen[start : start + height]
+            roots, terms = np.sqrt(costs[block]), expanded(self.rows[block], self.degree)
             terms *= roots[:, None]
-            yield terms, self.targets[:, chosen[block]] * roots
+            yield terms, self.targets[:, block] * roots
 
 
 def factorised(system: Floats, diagonal: Floats | float) -> Callable[[Floats], Floats]:
@@ -171,6 +182,16 @@ def _cholesky(system: Floats) -> Floats:
             panel[:width], panel[width:].T, lower=True, check_finite=False
         ).T
     return system
+
+
+def _folded(r: Floats, rows: Floats) -> tuple[Floats, Floats, Floats]:
+    """The QR of the triangle `r` stacked on `rows`: the new triangle, and Q in LAPACK's form."""
+    return lapack.dtpqrt(0, min(_QR_PANEL, len(r)), r, rows, overwrite_a=True)[:3]
+
+
+def _qr_height(side: int) -> int:
+    """Folding a row into a triangle takes twice the products of adding it to a Gram matrix."""
+    return _block_size(side) // 2
 
 
 def _block_size(side: int) -> int:
