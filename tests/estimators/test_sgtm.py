@@ -50,10 +50,10 @@ def test_full_rank_is_least_squares_on_nearly_dependent_columns(rng):
     assert_allclose(SGTMRegressor(None).fit(X, y).predict(X), expected, atol=1e-3)
 
 
-def test_a_table_large_enough_for_float32_norms_takes_the_same_steps(rng):
-    X, y = rng.normal(size=(5100, 200)) * np.logspace(0, 2, 200), rng.normal(size=5100)
+def test_a_table_whose_longest_rows_keep_changing_takes_the_same_steps(rng):
+    X, y = rng.normal(size=(900, 100)) * np.logspace(0, 2, 100), rng.normal(size=900)
     assert_allclose(
-        SGTMRegressor(12).fit(X, y).predict(X), deflated_by_the_book(X, y, 12), atol=1e-8
+        SGTMRegressor(80).fit(X, y).predict(X), deflated_by_the_book(X, y, 80), atol=1e-8
     )
 
 

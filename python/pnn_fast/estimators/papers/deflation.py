@@ -16,8 +16,8 @@ import numpy as np
 
 from pnn_fast.functions.checks import Floats
 
-_CACHED_CELLS = 1_000_000
-"""Past this size, reading the rows is most of a step, and their norms are tracked in float32."""
+_LEADERS = 64
+"""The rows whose norms are brought up to date at every step."""
 _MAX_CANCELLATION = 1e3
 """X'X squares the cancellation in X w, so this leaves it ten digits."""
 
@@ -36,16 +36,15 @@ def deflate(rows: Floats, targets: Floats) -> Iterator[tuple[Floats, Floats]]:
     n_rows, n_columns = rows.shape
     directions, loadings = np.empty((2, min(n_rows - 1, n_columns), n_columns))
     times_gram, unexplained = _gram_product(rows), rows.T @ targets
-    norms = np.vecdot(rows, rows)
-    negligible = norms.max() * (max(rows.shape) * np.finfo(float).eps) ** 2
-    rough = rows.astype(np.float32) if rows.size > _CACHED_CELLS else rows
+    norms = _Norms(rows, np.vecdot(rows, rows))
+    negligible = norms.largest * (max(rows.shape) * np.finfo(float).eps) ** 2
     for step in range(len(directions)):
         W, P = directions[:step], loadings[:step]
-        b = _residual(rows[norms.argmax()], W, P)
-        if not abs(b @ b - norms.max()) <= 1e-3 * (b @ b):
+        b = _residual(norms.longest_row, W, P)
+        if not abs(b @ b - norms.largest) <= 1e-3 * (b @ b):
             # Updating the norms has cancelled too many digits to say which is the largest.
-            norms = np.square(_residual(rows, W, P)).sum(axis=1)
-            b = _residual(rows[norms.argmax()], W, P)
+            norms = _Norms(rows, np.square(_residual(rows, W, P)).sum(axis=1))
+            b = _residual(norms.longest_row, W, P)
         if b @ b <= negligible:
             return
         # Twice, as in Gram-Schmidt, keeps k orthogonal to the earlier ones.
@@ -57,8 +56,43 @@ def deflate(rows: Floats, targets: Floats) -> Iterator[tuple[Floats, Floats]]:
         yield w, q
         directions[step], loadings[step] = w, p
         unexplained -= np.outer(p, q)
-        k, along_p = (rough @ v.astype(rough.dtype) for v in (w, _pulled_back(p, W, P)))
-        norms += k * (k * (p @ p) - 2 * along_p)
+        norms.lower(w, 2 * _pulled_back(p, W, P) - (p @ p) * w)
+
+
+class _Norms:
+    """The squared norms of E's rows, of which only the largest is wanted.
+
+    Norms never rise. So a few leaders follow each step, and the others catch up on many steps in
+    one product, when one of them might have taken the lead.
+    """
+
+    def __init__(self, rows: Floats, norms: Floats) -> None:
+        self._rows, self._norms = rows, norms
+        self._choose_leaders()
+
+    @property
+    def largest(self) -> float:
+        return self._leading_norms.max()
+
+    @property
+    def longest_row(self) -> Floats:
+        """The row of X that it belongs to."""
+        return self._leaders[self._leading_norms.argmax()]
+
+    def lower(self, w: Floats, v: Floats) -> None:
+        """Take (x.w)(x.v) from the norm for each row x of X."""
+        self._missed.append((w, v))
+        self._leading_norms -= (self._leaders @ w) * (self._leaders @ v)
+        if self.largest <= self._best_of_the_rest:
+            products = self._rows @ np.vstack(self._missed).T
+            self._norms -= np.vecdot(products[:, ::2], products[:, 1::2])
+            self._choose_leaders()
+
+    def _choose_leaders(self) -> None:
+        leaders, rest = np.split(np.argsort(-self._norms, kind="stable"), [_LEADERS])
+        self._leaders, self._leading_norms = self._rows[leaders], self._norms[leaders]
+        self._best_of_the_rest = self._norms[rest].max(initial=-np.inf)
+        self._missed: list[tuple[Floats, Floats]] = []
 
 
 def _gram_product(rows: Floats) -> Callable[[Floats], Floats]:
