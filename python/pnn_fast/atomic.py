@@ -6,11 +6,13 @@ import re
 import secrets
 import shutil
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import NamedTuple
 
 _IN_USE = "It is read-only, or open in a program such as Excel. Close it, or write somewhere else"
+
+_drafts: set[Path] = set()
 
 
 class FileKind(NamedTuple):
@@ -63,6 +65,7 @@ def replacing(path: str | os.PathLike[str], kind: FileKind | None = None) -> Ite
         _check_kind(Path(path), kind)
     draft = target.with_name(f".partial-{secrets.token_hex(8)}{Path(path).suffix}")
     try:
+        _drafts.add(draft)
         draft.touch(exist_ok=False)
         if target.exists():
             shutil.copymode(target, draft)
@@ -77,6 +80,14 @@ def replacing(path: str | os.PathLike[str], kind: FileKind | None = None) -> Ite
         raise
     finally:
         if draft.exists():
+            draft.unlink()
+        _drafts.discard(draft)
+
+
+def discard_drafts() -> None:
+    """Remove every unfinished file, for a process that must end without unwinding."""
+    for draft in _drafts.copy():
+        with suppress(OSError):
             draft.unlink()
 
 

@@ -24,10 +24,12 @@ def main(argv: Sequence[str] | None = None) -> int:
         return 1
     arguments = parser().parse_args(words or ["--help"])
 
-    from pnn_fast.cli import terminal
+    from pnn_fast.cli import terminal, watchdog
 
     if argv is None:
         terminal.pipe_in_utf8()
+        if arguments.command != "app":  # Its server has its own way of closing.
+            watchdog.start()
     # Importing inside `run` lets Ctrl-C be as quiet during the imports as after them.
     status = terminal.run(
         lambda: getattr(import_module("pnn_fast.cli.commands"), arguments.command)(arguments)

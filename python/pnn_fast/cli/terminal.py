@@ -16,8 +16,10 @@ from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
 
 from rich.console import Console
+from rich.control import Control
 from rich.progress import BarColumn, TextColumn, TimeElapsedColumn
 from rich.progress import Progress as Bar
+from rich.segment import ControlType
 from rich.table import Table
 
 from pnn_fast.functions.progress import Progress
@@ -45,7 +47,7 @@ def run(command: Callable[[], None]) -> int:
             with _closed_pipe_named():
                 sys.stdout.flush()
     except KeyboardInterrupt:
-        say("Stopped.", error=True)
+        say_stopped()
         return STOPPED
     except BrokenPipeError:  # The reader, such as `head`, has seen enough.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
@@ -57,6 +59,14 @@ def run(command: Callable[[], None]) -> int:
     finally:
         signal.signal(signal.SIGTERM, previous)
     return 0
+
+
+def say_stopped() -> None:
+    """Say so in place of any progress bar, which has hidden the cursor."""
+    if (console := _console(error=True)).is_terminal:
+        console.control(Control(ControlType.CARRIAGE_RETURN, (ControlType.ERASE_IN_LINE, 2)))
+        console.show_cursor()
+    say("Stopped.", error=True)
 
 
 def pipe_in_utf8() -> None:
