@@ -4,9 +4,9 @@ from typing import Any, NoReturn, Self
 
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator
-from sklearn.utils import gen_batches
 
 from pnn_fast.functions.checks import Floats
+from pnn_fast.functions.memory import blocks
 
 _BATCH_CELLS = 2**18
 
@@ -29,4 +29,4 @@ class StandIn(BaseEstimator):
 
 
 def batches(rows: Floats, width: int) -> list[Floats]:
-    return [rows[batch] for batch in gen_batches(len(rows), max(_BATCH_CELLS // width, 1))]
+    return [rows[block] for block in blocks(len(rows), width, cells=_BATCH_CELLS)]

@@ -1,6 +1,6 @@
 """Schemes tried on the same held-out rows, and ranked."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -13,35 +13,23 @@ from pnn_fast.functions.progress import Progress, silent, within
 from pnn_fast.workflow.errors import UserError
 from pnn_fast.workflow.evaluation import suspects
 from pnn_fast.workflow.evaluation.costs import affordable_rows
-from pnn_fast.workflow.evaluation.cut_offs import (
-    METRICS_WITH_CUT_OFFS,
-    choose_cut_offs,
-    with_cut_offs,
-)
 from pnn_fast.workflow.evaluation.decisions import Thresholds, choose_thresholds
 from pnn_fast.workflow.evaluation.holdout import Holdout
 from pnn_fast.workflow.evaluation.intervals import Estimate, Measure, Sampling
-from pnn_fast.workflow.evaluation.metrics import Answers, Metrics, metrics_for
+from pnn_fast.workflow.evaluation.judging import metrics_of, part_by_part, tuned
+from pnn_fast.workflow.evaluation.metrics import Answers, Metrics
 from pnn_fast.workflow.evaluation.plan import Plan
 from pnn_fast.workflow.evaluation.samples import targets
+from pnn_fast.workflow.evaluation.second_looks import Giveaway, figure_on_repeats, find_giveaway
 from pnn_fast.workflow.evaluation.trials import BASELINE, YARDSTICK, Experiment, Trial, without_keys
 from pnn_fast.workflow.evaluation.units import Units
 from pnn_fast.workflow.reading import Table
 
 Choice = str | tuple[str, ...] | None
 
-_PARTS = 10
 _MIN_SAMPLE = 200
 _TIED_DIGITS = 3
 """Figures that are the same as they are shown are tied, and the Brier score decides."""
-
-
-@dataclass(frozen=True)
-class Giveaway:
-    """Inputs that all but give the answer away, and the best scheme's figure without them."""
-
-    columns: tuple[str, ...]
-    without: Estimate
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -153,7 +141,7 @@ class Comparison:
             targets(self.table)[self.experiment.seen(name)],
             self.trials[name].recalled,
         )
-        metrics = _metrics(self.experiment, self.plan, truth)
+        metrics = metrics_of(self.experiment, self.plan, truth)
         return {metric: metrics.measure(metric, truth, recalled).value for metric in metrics.names}
 
     def calibration(self, name: str | None = None) -> Calibration:
@@ -161,7 +149,7 @@ class Comparison:
         inner = self.experiment.within_training()
         trial = self.trial(name)
         if inner is not self.experiment:
-            trial = _tuned(inner, name or self.best, self.plan)
+            trial = tuned(inner, name or self.best, self.plan)
         held = inner.held
         return Calibration(
             trial.predicted,
@@ -196,7 +184,7 @@ class Comparison:
                 proba[own], trial.predicted[own]
             )
 
-        return _part_by_part(self.held.units, decide)
+        return part_by_part(self.held.units, decide)
 
 
 def compare(
@@ -310,8 +298,8 @@ def _ranked(
     experiment: Experiment, plan: Plan, names: list[str], skipped: dict[str, str], told: Progress
 ) -> Comparison:
     table, held, sampling = experiment.table, experiment.held, experiment.held.sampling
-    metric, metrics = plan.metric_name(table), _metrics(experiment, plan)
-    trials = {name: _tuned(experiment, name, plan, told) for name in (*names, BASELINE)}
+    metric, metrics = plan.metric_name(table), metrics_of(experiment, plan)
+    trials = {name: tuned(experiment, name, plan, told) for name in (*names, BASELINE)}
     measures, scores = {}, {}
     for name, trial in trials.items():
         every = {each: metrics.measure(each, held.truth, trial) for each in metrics.names}
@@ -343,15 +331,8 @@ def _ranked(
         ties,
         YARDSTICK in trials and sampling.beats(measures[YARDSTICK], ours),
         skipped,
-        _on_repeats(experiment, best, plan, ours, told),
-        _giveaway(experiment, best, plan, ours, told),
-    )
-
-
-def _metrics(experiment: Experiment, plan: Plan, truth: NDArray[Any] | None = None) -> Metrics:
-    table, truth = experiment.table, experiment.held.truth if truth is None else truth
-    return metrics_for(
-        truth, list(table.classes.values()), plan.positive_class(table), list(table.classes)
+        figure_on_repeats(experiment, best, plan, ours, told),
+        find_giveaway(experiment, best, plan, ours, told),
     )
 
 
@@ -361,73 +342,3 @@ def _beats_guessing(sampling: Sampling, ours: Measure, headline: Estimate, guess
     if ours.scale == "share":
         return headline.low > guess.value
     return sampling.beats(replace(ours, value=headline.value), guess)
-
-
-def _measured(experiment: Experiment, name: str, plan: Plan, told: Progress) -> Measure:
-    metric, trial = plan.metric_name(experiment.table), _tuned(experiment, name, plan, told)
-    return _metrics(experiment, plan).measure(metric, experiment.held.truth, trial)
-
-
-def _tuned(experiment: Experiment, name: str, plan: Plan, told: Progress = silent) -> Trial:
-    """A trial with cut-offs, if the metric calls for them. No row's own answer sets its cut-off."""
-    trial, metric = experiment.trial(name, told), plan.metric_name(experiment.table)
-    if metric not in METRICS_WITH_CUT_OFFS or plan.published or name == BASELINE:
-        return trial
-    inner = experiment.within_training()
-    past, metrics = np.asarray(inner.trial(name, told).proba), _metrics(inner, plan)
-    proba, seen = np.asarray(trial.proba), np.asarray(trial.recalled.proba)
-
-    def chosen(rows: Any) -> Floats:
-        return choose_cut_offs(past[rows], inner.held.truth[rows], metrics, metric)
-
-    cut_offs = chosen(slice(None))
-    padded = np.pad(cut_offs, (0, proba.shape[1] - len(cut_offs)))
-    predicted = with_cut_offs(proba, padded)
-    if inner is experiment:
-        units = experiment.held.units
-        predicted = _part_by_part(units, lambda rest, own: with_cut_offs(proba[own], chosen(rest)))
-    recalled = replace(trial.recalled, predicted=with_cut_offs(seen, padded))
-    return replace(trial, predicted=predicted, recalled=recalled, cut_offs=cut_offs)
-
-
-def _part_by_part(units: Codes, answer: Callable[[Any, Any], Codes]) -> Codes:
-    """`answer(others, own)` for each part of the rows, in their order. No unit is split."""
-    parts, answers = units % _PARTS, np.empty(len(units), np.intp)
-    for own in parts == np.unique(parts)[:, None]:
-        answers[own] = answer(~own, own)
-    return answers
-
-
-def _on_repeats(
-    experiment: Experiment, name: str, plan: Plan, ours: Measure, told: Progress
-) -> Estimate | None:
-    units = experiment.units
-    # A few copies cannot move a figure far enough to be worth more fits.
-    few = units.time is None and units.groups.max() > 0.9 * len(units.groups)
-    if few or experiment.test or not units.related:
-        return None
-    dealt = experiment.on_repeats()
-    try:
-        measure = _measured(dealt, name, plan, lambda _, done: told("Testing on repeats", done))
-    except UserError:
-        return None
-    found = dealt.held.sampling.estimate(measure)
-    clear = min(ours.sign * found.low, ours.sign * found.high) > ours.sign * ours.value
-    return found if clear and (ours.scale == "loss" or found.value > ours.value + 0.02) else None
-
-
-def _giveaway(
-    experiment: Experiment, name: str, plan: Plan, ours: Measure, told: Progress
-) -> Giveaway | None:
-    columns, each_alone = suspects.telling_columns(experiment.table, experiment.units)
-    if not 0 < len(columns) < experiment.table.features.shape[1]:
-        return None
-    sampling = experiment.held.sampling
-    try:
-        rest = _measured(experiment.without(columns), name, plan, told)
-    except UserError:  # The scheme can do nothing with the other columns.
-        rest = _measured(experiment, BASELINE, plan, told)
-    # In an easy table many sets of columns settle the answer, and the rest do as well.
-    if each_alone or (sampling.beats(ours, rest) and rest.shortfall > 2 * ours.shortfall):
-        return Giveaway(columns, sampling.estimate(rest))
-    return None

@@ -17,7 +17,6 @@ from pnn_fast.workflow.evaluation.shifts import Shift, find_shifts
 from pnn_fast.workflow.reading import ReadOptions, Source, Table, read_table
 from pnn_fast.workflow.scoring.scorer import number_columns
 from pnn_fast.workflow.scoring.table_model import TableModel
-from pnn_fast.workflow.scoring.uncertainty import COVERAGE
 
 
 @dataclass(frozen=True)
@@ -54,7 +53,6 @@ class Evaluation:
     decisions: Codes | None
     shifts: list[Shift]
     warnings: list[str]
-    promised_coverage: float = COVERAGE
     evidence: dict[str, Any] = field(default_factory=dict)
     parts: tuple["Evaluation", ...] = ()
     joint_table: Table | None = None

@@ -21,6 +21,7 @@ from pnn_fast.workflow.evaluation.reliability import miscalibration
 from pnn_fast.workflow.evaluation.sweeping import Sweep
 from pnn_fast.workflow.evaluation.trials import BASELINE, YARDSTICK
 from pnn_fast.workflow.reporting.findings import bond_phrase, kept_together, time_source
+from pnn_fast.workflow.scoring.uncertainty import COVERAGE
 
 Result = TypeVar("Result", Comparison, Evaluation)
 
@@ -215,7 +216,7 @@ def evaluation_verdict(evaluation: Evaluation) -> list[str]:
     if evaluation.coverage:
         sentences.append(
             f"{evaluation.coverage.value:.0%} of the outcomes lie between low and high, where "
-            f"{evaluation.promised_coverage:.0%} should."
+            f"{COVERAGE:.0%} should."
         )
     return sentences + _weaknesses(held, evaluation.answers, evaluation.metrics, advise=False)
 
