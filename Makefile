@@ -16,7 +16,8 @@ demo: $(BUILT)
 
 test: $(BUILT)
 	cargo test --release --package pnn-core
-	$(BIN)/pytest --numprocesses auto --maxprocesses 4
+	@# Idle BLAS and OpenMP threads would spin, and take the cores from the other test processes.
+	OPENBLAS_THREAD_TIMEOUT=4 OMP_WAIT_POLICY=passive $(BIN)/pytest --numprocesses auto --maxprocesses 4
 
 lint: $(BUILT)
 	$(BIN)/ruff check

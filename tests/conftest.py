@@ -1,3 +1,5 @@
+import gc
+
 import numpy as np
 import pytest
 from hypothesis import HealthCheck, settings
@@ -18,6 +20,10 @@ settings.load_profile("seeded")
 
 def pytest_configure(config):
     config.addinivalue_line("markers", "real_data: needs the real tables (see benches/tables.py)")
+
+
+def pytest_collection_finish():
+    gc.freeze()  # Each collection of garbage would walk all the imported modules and all the tests.
 
 
 def pytest_runtest_setup(item):

@@ -217,37 +217,34 @@ def test_three_outcomes_go_from_upload_to_recipes_on_a_laptops_screen(visit, tmp
     assert "--target yield --target tensile --target elongation" in report
 
 
-def test_changing_the_data_removes_the_result(visit, tmp_path):
+def test_groups_and_a_test_file_reach_the_folds_and_each_change_removes_the_result(visit, tmp_path):
+    frame = cases().assign(**{"sample id": [f"P{row // 4}" for row in range(80)]})
     visitor = visit()
-    visitor.upload(saved(cases(), tmp_path / "lab.csv"))
+    visitor.upload(saved(frame, tmp_path / "lab.csv"))
     results = visitor.page.locator(".verdict, .doubt, .tiles, figure")
     train_a_pnn(visitor)
+    visitor.sees('the rows of each "sample id" (20 groups)')
     visitor.click("Data", "tab")
     visitor.give_role("mass", "Outcome")
     visitor.sees('target "mass"')
     expect(results).to_have_count(0)
 
+    visitor.press("Test on a separate file")
+    visitor.upload(saved(frame[:30], tmp_path / "later.csv"), "Cases to test on")
+    visitor.sees("later.csv: ")
     train_a_ridge(visitor)
+    visitor.sees("tested on 30 of later.csv")
     visitor.plot("Predictions and errors")
     expect(visitor.page.get_by_text("Sigma curves")).to_have_count(0)
+    visitor.click("Data", "tab")
+    visitor.upload(saved(frame[:20], tmp_path / "latest.csv"), "Cases to test on")
+    expect(results).to_have_count(0)
+    visitor.click("Build", "tab")
+    visitor.click("Compare these")
+    visitor.sees("tested on 20 of latest.csv")
     visitor.upload(saved(cases(n=60), tmp_path / "other" / "lab.csv"))
     visitor.sees('60 rows, 3 inputs, target "grade"')
     expect(results).to_have_count(0)
-
-
-def test_groups_and_a_test_file_reach_the_folds(visit, tmp_path):
-    frame = cases().assign(**{"sample id": [f"P{row // 4}" for row in range(80)]})
-    visitor = visit()
-    visitor.upload(saved(frame, tmp_path / "lab.csv"))
-    train_a_pnn(visitor)
-    visitor.sees('the rows of each "sample id" (20 groups)')
-    visitor.click("Data", "tab")
-    visitor.press("Test on a separate file")
-    visitor.upload(saved(frame[:30], tmp_path / "later.csv"), "Cases to test on")
-    expect(visitor.page.get_by_text(VERDICT)).to_have_count(0)
-    visitor.click("Build", "tab")
-    visitor.click("Train")
-    visitor.sees("tested on 30 of later.csv")
 
 
 def test_two_visitors_with_files_of_one_name_see_only_their_own(visit, home, tmp_path):

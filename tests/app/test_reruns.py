@@ -5,6 +5,7 @@ from streamlit.testing.v1 import AppTest
 
 from pnn_fast.app import example
 from pnn_fast.workflow import TableModel, Upload
+from pnn_fast.workflow.reading import open_table, read_table
 from tests.cases import parts
 
 
@@ -24,15 +25,27 @@ def text(app):
     return " ".join(each.proto.body for each in app.get("html"))
 
 
-@pytest.fixture
-def trained():
+def with_the_example():
     app = AppTest.from_function(script, default_timeout=300).run()
-    labelled(app.button, "Try an example").click().run()
-    labelled(app.multiselect, "Schemes").set_value(["pnn", "logit"]).run()
-    return labelled(app.button, "Compare these").click().run()
+    return labelled(app.button, "Try an example").click().run()
 
 
-def test_only_a_training_button_or_another_scheme_fits_anything(trained, monkeypatch):
+@pytest.fixture
+def compared(monkeypatch):
+    """Opens the app on a small table, in place of the example, and compares these schemes."""
+
+    def compared(frame, *schemes):
+        file = Upload("lab.csv", frame.to_csv(index=False).encode())
+        monkeypatch.setattr(example, "files", lambda: (file, file))
+        app = with_the_example()
+        labelled(app.multiselect, "Schemes").set_value(schemes).run()
+        return labelled(app.button, "Compare these").click().run()
+
+    return compared
+
+
+def test_only_a_training_button_or_another_scheme_fits_anything(compared, monkeypatch):
+    trained = compared(parts(labels=("benign", "malignant")), "pnn", "logit")
     fits, fit = [], TableModel.fit
     monkeypatch.setattr(TableModel, "fit", lambda *args: fits.append(args[0].scheme) or fit(*args))
     for title in ("ROC", "Calibration", "Effect of each input"):
@@ -42,7 +55,7 @@ def test_only_a_training_button_or_another_scheme_fits_anything(trained, monkeyp
     labelled(trained.radio, "Goal").set_value("Catch one bad class").run()
     assert "Goal:" in text(labelled(trained.selectbox, "The bad class").select("malignant").run())
     labelled(trained.selectbox, "Classifier").select("forest").run()
-    assert "Scored 19 rows" in text(
+    assert "Scored 90 rows" in text(
         labelled(trained.toggle, "Use the example").set_value(True).run()
     )
     assert fits == []
@@ -54,37 +67,39 @@ def test_only_a_training_button_or_another_scheme_fits_anything(trained, monkeyp
     assert fits == [other]
 
 
-def test_a_result_does_not_outlive_a_table_that_can_no_longer_be_read(trained):
+def test_a_result_does_not_outlive_a_table_that_can_no_longer_be_read(compared):
+    trained = compared(parts(), "logit")
     assert "on new cases expect" in text(trained)
     labelled(trained.selectbox, "Delimiter").select("|").run()
     assert 'class="said error"' in text(trained)
     assert "on new cases expect" not in text(trained)
     labelled(trained.selectbox, "Delimiter").set_value(None).run()
-    assert "550 rows" in text(trained)
+    assert "90 rows" in text(trained)
     assert "on new cases expect" not in text(trained)
 
 
-def test_no_option_of_the_command_line_is_named_but_in_the_command(trained):
-    labelled(trained.segmented_control, "Role of mean area").set_value("ignored").run()
-    labelled(trained.segmented_control, "Role of mean radius").set_value("id").run()
-    assert "28 inputs" in text(trained)
-    assert "as you chose" in text(trained)
-    assert "--" not in text(trained)
+def test_no_option_of_the_command_line_is_named_in_the_notes_on_the_example():
+    app = with_the_example()
+    labelled(app.segmented_control, "Role of mean area").set_value("ignored").run()
+    labelled(app.segmented_control, "Role of mean radius").set_value("id").run()
+    assert "550 rows, 28 inputs" in text(app)
+    assert "Left out &#34;mean area&#34;: as you chose.</li>" in text(app)
+    assert "--" not in text(app)
 
 
-def test_a_column_that_gives_the_answer_away_is_left_out_with_one_click(monkeypatch):
+def test_the_examples_new_cases_have_the_columns_of_its_past_ones():
+    past, new = example.files()
+    (batch,) = open_table(new, schema=read_table(past).schema).batches()
+    assert len(batch) == 19
+
+
+def test_a_column_that_gives_the_answer_away_is_left_out_with_one_click(compared):
     frame = parts(100)
     frame.insert(
         0, "scrapped", (frame.iloc[:, -1] == frame.iloc[0, -1]) + frame.index / 1000 % 0.007
     )
-    file = Upload("lab.csv", frame.to_csv(index=False).encode())
-    monkeypatch.setattr(example, "files", lambda: (file, file))
-    app = AppTest.from_function(script, default_timeout=300).run()
-    labelled(app.button, "Try an example").click().run()
-    labelled(app.multiselect, "Schemes").set_value(["logit"]).run()
-    assert "all but gives the answer away" in text(
-        labelled(app.button, "Compare these").click().run()
-    )
+    app = compared(frame, "logit")
+    assert "all but gives the answer away" in text(app)
     labelled(app.button, "Leave it out").click().run()
     assert labelled(app.segmented_control, "Role of scrapped").value == "ignored"
     assert "on new cases expect" not in text(app)

@@ -194,11 +194,11 @@ def test_schemes_lists_them_all(run):
     [
         ("fertility_Diagnosis.txt", "", 100),
         ("breast-cancer-wisconsin.data", "", 699),
-        ("hypothyroid.data.txt", "--target 1", 3163),
+        ("hypothyroid.data.txt", "--scheme logit --target 1", 3163),
         ("parkinsons.data", "--target status", 195),
         ("ecoli.data", "", 336),
         ("column_3C_weka.arff", "", 310),
-        ("synchronous_machine.csv", "", 557),
+        ("synchronous_machine.csv", "--scheme ridge", 557),
         ("Concrete_Data.xlsx", "", 1030),
         ("Indian Liver Patient Dataset (ILPD).csv", "", 583),
         ("hcvdat0.csv", "--scheme logit", 615),
