@@ -263,3 +263,10 @@ def test_minutes_beside_hours_are_not_taken_for_hours():
     with pytest.raises(UserError, match="may be in minutes or in hours"):
         read(f"race,result\n{rows}")
     assert read("race,result\n" + rows.replace(":30", ":30:00")).features["race"].min() == 3610
+
+
+def test_a_note_names_the_columns_in_which_limits_were_read_as_numbers():
+    rows = "".join(f"{row}.5,{row}.1,{row}.2\n" for row in range(20))
+    table = read(f"lead,mass,result\n{rows}<0.2,1.5,≥90\n")
+    assert (table.features["lead"].iloc[-1], table.y[-1]) == (0.2, 90)
+    assert any(note.startswith('In "lead", "result", read a limit') for note in table.notes)

@@ -243,6 +243,10 @@ def read_table(
     gaps = {word for column, is_gap in pairs for word in column.written(is_gap.nonzero()[0])}
     if gaps:
         notes.append(f"Read {listed(sorted(gaps))} as a gap (--na for more such words).")
+    quantities = [column for column in inputs if column.name in roles.numeric]
+    outcomes = targets.values() if labels.task == "regression" else ()
+    if limited := [column.name for column in (*quantities, *outcomes) if column.has_limits]:
+        notes.append(f'In {listed(limited)}, read a limit such as "<0.3" as the number 0.3.')
 
     groups, keys = None, []
     if roles.group:
@@ -253,7 +257,7 @@ def read_table(
         keys = find_keys([roles.columns[name] for name in roles.ids], inputs)
 
     classes = sorted(set(labels.y.tolist())) if labels.task == "classification" else []
-    forms = {column.name: column.form for column in inputs if column.name in roles.numeric}
+    forms = {column.name: column.form for column in quantities}
     target, *more_targets = targets
     return Table(
         name=file.name,

@@ -13,7 +13,8 @@ def summary(model: Any) -> dict[str, Any]:
     """The model as plain values, for JSON. One that was saved from Python knows less of itself."""
     from_table = isinstance(model, TableModel)
     names = [str(name) for name in getattr(model, "feature_names_in_", ())]
-    categories = model.categories_ if from_table else {}
+    specs = getattr(getattr(model, "encoder_", None), "specs_", ())
+    categories = {spec.name: spec.categories for spec in specs if spec.categories}
     ranges = training_ranges(model) if from_table else {}
     return {
         "scheme": " and ".join(dict.fromkeys(model.schemes_))
@@ -52,6 +53,7 @@ def introduction(file: str, card: dict[str, Any]) -> str:
 
 def how_it_scored(card: dict[str, Any]) -> list[str]:
     if not (evidence := card["evidence"]):
-        return ['The file does not say how the model scored. "pnn-fast evaluate" can test it.']
+        advice = ' "pnn-fast evaluate" can test it.' if card["targets"] else ""
+        return [f"The file does not say how the model scored.{advice}"]
     parts = evidence.get("targets", [evidence])
     return list(dict.fromkeys(part[what] for part in parts for what in ("method", "verdict")))

@@ -12,7 +12,7 @@ import pyarrow as pa
 from pnn_fast.columns import Cells, ColumnSpec
 from pnn_fast.columns.cells import TRIAL_CELLS, cells_of
 from pnn_fast.columns.inference import Survey
-from pnn_fast.columns.notation import DATE_FORMS, USUAL, Form
+from pnn_fast.columns.notation import BOUND_SIGNS, DATE_FORMS, USUAL, Form
 from pnn_fast.columns.spelling import TEXT_GAPS, fold, gap_words, tidy
 from pnn_fast.wording import counted, listed, quoted
 from pnn_fast.workflow.errors import UserError
@@ -120,6 +120,13 @@ class FileColumn(Survey):
     def hides_numbers(self) -> bool:
         """Whether its words are measurements in a form that is not read: (3), 3- or 5 mg."""
         return not self.is_numeric and (self._most_are(_NEGATIVE) or self._has_units)
+
+    @property
+    def has_limits(self) -> bool:
+        """Whether some cells are written like the detection limit <0.3."""
+        signs = "".join(BOUND_SIGNS)
+        maybe = is_text(self.kind) and may_hold(self.text, signs)
+        return maybe and bool((holding(self.text, f"[{signs}]") & np.isfinite(self._plain)).any())
 
     @property
     def stray_words(self) -> list[str]:
