@@ -26,8 +26,9 @@ def of_estimator(make):
     return fit
 
 
-CLASSIFIERS = DEFAULTS | {
-    "tuned SVC": of_estimator(lambda n_features: rivals(n_features)["tuned SVC"]),
+WITH_SVC = DEFAULTS | {"tuned SVC": of_estimator(lambda width: rivals(width)["tuned SVC"])}
+# On the small suite, these two are among the schemes of bench_schemes.
+WITH_OUR_OTHERS = WITH_SVC | {
     "`PNNSVMClassifier`": of_estimator(lambda _: PNNSVMClassifier(n_threads=1)),
     "`PNNClassifier`": of_estimator(lambda _: PNNClassifier(n_threads=1)),
 }
@@ -107,8 +108,8 @@ if __name__ == "__main__":
         publish(f"accuracy-{suite}", list(number_rows(results)))
         lost += lost_rows(results, "RMSE")
     for suite, titles, models in (
-        ("small", suites.SMALL_SUITE, CLASSIFIERS),
-        ("mixed", suites.MIXED_SUITE, CLASSIFIERS),
+        ("small", suites.SMALL_SUITE, WITH_SVC),
+        ("mixed", suites.MIXED_SUITE, WITH_OUR_OTHERS),
         ("hard", suites.HARD_SUITE, DEFAULTS),
     ):
         results = measure_suite(titles, False, models)

@@ -1,4 +1,4 @@
-"""The PNN and GRNN estimators: latency, explanations, prototypes, large fits and accuracy."""
+"""The PNN estimator: latency, explanations, prototypes and large fits."""
 
 import os
 import time
@@ -6,17 +6,13 @@ from functools import partial
 from unittest.mock import patch
 
 import numpy as np
-from sklearn.ensemble import RandomForestRegressor
 from sklearn.metrics import balanced_accuracy_score
-from sklearn.model_selection import KFold, cross_validate
-from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor
-from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import StandardScaler
+from sklearn.neighbors import KNeighborsClassifier
 
 from benches import tables
 from benches.harness import duration, peak_megabytes, publish, race
 from benches.rivals import tiled_numpy_proba
-from pnn_fast import GRNNRegressor, PNNClassifier
+from pnn_fast import PNNClassifier
 
 
 def blobs(n_rows: int, n_columns: int, seed: int = 0) -> tuple[np.ndarray, np.ndarray]:
@@ -104,30 +100,9 @@ def large_fits() -> None:
     publish("pnn-large-fits", rows)
 
 
-def regression() -> None:
-    models = {
-        "`GRNNRegressor`": GRNNRegressor(),
-        "nearest neighbours": make_pipeline(StandardScaler(), KNeighborsRegressor()),
-        "random forest": RandomForestRegressor(random_state=0),
-    }
-    rows = []
-    for name in ("concrete", "airfoil", "energy"):
-        X = tables.read(f"reg_{name}")
-        y = X.pop("target")
-        row = {"table": name}
-        for label, model in models.items():
-            result = cross_validate(model, X, y, cv=KFold(5, shuffle=True, random_state=0))
-            row[label] = (
-                f"{result['test_score'].mean():.3f} ({duration(result['fit_time'].mean())})"
-            )
-        rows.append(row)
-    publish("pnn-grnn", rows)
-
-
 if __name__ == "__main__":
     one_row()
     explanations()
     large_fits()
     if tables.DATA.is_dir():
         prototypes()
-        regression()

@@ -10,6 +10,9 @@ from sklearn.dummy import DummyClassifier
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.metrics import accuracy_score, balanced_accuracy_score, r2_score
 from sklearn.model_selection import KFold
+from sklearn.neighbors import KNeighborsRegressor
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
 from threadpoolctl import threadpool_limits
 
 from benches import tables
@@ -57,14 +60,14 @@ def classifier_row(name, folds):
     }
 
 
-def regressor_row(name):
+def regressor_row(name, model):
     row, times = {"scheme": name}, []
     for title in REGRESSION_TABLES:
         table = tables.read(title)
         y, X = table.pop("target").to_numpy(), table.to_numpy(float)
         splits = KFold(5, shuffle=True, random_state=0).split(X)
         folds = [(X[train], y[train], X[test], y[test]) for train, test in splits]
-        r2, seconds = measure(make_scheme(name), folds, r2_score)
+        r2, seconds = measure(model, folds, r2_score)
         row[title] = f"{r2:.3f}"
         times.append(seconds)
     return {**row, "fit": duration(np.mean(times))}
@@ -81,7 +84,9 @@ def names_for(task):
 
 
 with threadpool_limits(1):
-    publish("regression-schemes", [regressor_row(name) for name in names_for("regression")])
+    regressors = {name: make_scheme(name) for name in names_for("regression")}
+    regressors["nearest neighbours"] = make_pipeline(StandardScaler(), KNeighborsRegressor())
+    publish("regression-schemes", [regressor_row(*each) for each in regressors.items()])
     folds = [fold for name in SMALL_SUITE for fold in small_folds(numeric(tables.read(name)))]
     names = *names_for("classification"), BASELINE
     publish("schemes", [classifier_row(name, folds) for name in names])
