@@ -1,8 +1,11 @@
-"""What differs on Windows, brought about on any system."""
+"""What differs on Windows, most of it brought about on any system."""
 
+import ctypes
 import errno
 import io
+import json
 import os
+import subprocess
 import sys
 from pathlib import Path
 
@@ -30,6 +33,8 @@ def folder(tmp_path, monkeypatch):
         ('5" & up', '"5"" & up"'),
         ("my cases\\", '"my cases\\\\"'),
         ("", '""'),
+        ("C (%)", '"C (%)"'),
+        ("%Cd% in ash", '"%Cd"%" in ash"'),
     ],
 )
 def test_a_word_is_quoted_for_cmd(word, typed, monkeypatch):
@@ -37,6 +42,13 @@ def test_a_word_is_quoted_for_cmd(word, typed, monkeypatch):
         patch.setattr(sys, "platform", "win32")
         line = shell.joined(["pnn-fast", word])
     assert line == f"pnn-fast {typed}"
+
+
+def test_this_systems_shell_gives_each_word_back(monkeypatch):
+    monkeypatch.setenv("Cd", "expanded")
+    words = ["%Cd% in ash", "%Cd:e=x%", "$Cd", "C (%)", "R&D|<>^", '5" & up', "a b\\", "硬度", ""]
+    echo = [sys.executable, "-c", "import json, sys; print(json.dumps(sys.argv[1:]))"]
+    assert json.loads(subprocess.check_output(shell.joined(echo + words), shell=True)) == words
 
 
 def test_piped_text_keeps_its_names(monkeypatch):
@@ -72,3 +84,19 @@ def test_an_output_that_is_open_elsewhere_is_named_before_the_work(capsys, monke
     monkeypatch.setattr(Path, "open", open_unless_held)
     assert main(["train", "absent.csv", "-o", "model.pnn"]) == 1
     assert "model.pnn: It is read-only, or open in a program such as" in capsys.readouterr().err
+
+
+@pytest.mark.skipif(sys.platform != "win32", reason="only Windows lets a program hold a file")
+def test_a_file_that_excel_holds_can_be_read_but_not_replaced(capsys):
+    assert main(["train", "cases.csv", "--scheme", "logit", "-o", "model.pnn"]) == 0
+    Path("held.csv").write_bytes(before := Path("cases.csv").read_bytes())
+    read_and_write, share_reading, existing = 0xC000_0000, 1, 3
+    windows = ctypes.WinDLL("kernel32")
+    held = windows.CreateFileW("held.csv", read_and_write, share_reading, None, existing, 0, None)
+    try:
+        assert main(["predict", "model.pnn", "held.csv", "-o", "scored.csv"]) == 0
+        assert main(["predict", "model.pnn", "cases.csv", "-o", "held.csv"]) == 1
+    finally:
+        windows.CloseHandle(held)
+    assert "held.csv: It is read-only, or open in a program such as" in capsys.readouterr().err
+    assert Path("held.csv").read_bytes() == before

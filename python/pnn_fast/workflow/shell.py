@@ -28,4 +28,6 @@ def _for_cmd(word: str) -> str:
         return word
     # Backslashes are special only before a quote. A doubled quote keeps cmd.exe inside the pair.
     escaped = re.sub(r'(\\+)(?="|\Z)', r"\1\1", word).replace('"', '""')
+    # cmd.exe expands %TEMP% even between quotes, but no variable has a quote in its name.
+    escaped = re.sub(r"(%[\w()]+)([%:])", r'\1"\2"', escaped)
     return f'"{escaped}"'
