@@ -1,11 +1,14 @@
 import gc
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.ensemble import HistGradientBoostingRegressor
 from sklearn.metrics import roc_auc_score
 
 from pnn_fast import make_scheme
+from pnn_fast.functions.threads import thread_count
 from pnn_fast.workflow import (
     Plan,
     ReadOptions,
@@ -22,6 +25,7 @@ from pnn_fast.workflow.evaluation import holdout
 from pnn_fast.workflow.evaluation.comparison import rescored
 from pnn_fast.workflow.evaluation.samples import sampled
 from pnn_fast.workflow.evaluation.trials import Experiment
+from pnn_fast.workflow.evaluation.yardstick import Boosting
 from pnn_fast.workflow.reporting import cautions, tables
 from tests.cases import parts, table_of
 
@@ -69,6 +73,20 @@ def test_boosting_is_shown_and_said_to_be_ahead_but_never_chosen(rng):
     assert "boosting is clearly ahead" in verdict(result)
     with pytest.raises(UserError, match="cannot be saved"):
         final_model(result, "boosting")
+
+
+def test_boosting_takes_no_cores_from_other_threads_nor_from_later_calls(monkeypatch):
+    def cores_elsewhere():
+        with ThreadPoolExecutor(1) as other:
+            return other.submit(thread_count, None).result()
+
+    here, elsewhere, meanwhile = thread_count(None), cores_elsewhere(), []
+    monkeypatch.setattr(
+        HistGradientBoostingRegressor, "fit", lambda *_: meanwhile.append(cores_elsewhere())
+    )
+    cases = parts()
+    Boosting(classifies=False).fit(cases[["noise"]], cases.width.to_numpy())
+    assert (meanwhile, thread_count(None)) == ([elsewhere], here)
 
 
 def test_schemes_with_the_same_auc_are_ranked_by_their_probabilities():

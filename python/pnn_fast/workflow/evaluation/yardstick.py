@@ -56,7 +56,9 @@ class Boosting:
 def _threads_for(features: pd.DataFrame) -> AbstractContextManager[Any]:
     """One thread for a small table, where OpenMP's spinning made a busy machine 50 times slower.
 
-    The limit is this thread's own, except on Windows, where it is therefore left alone.
+    The estimator takes no number of threads, so OpenMP's limit is the only way to give it one.
+    That limit is the calling thread's own, and no other code sees it. On Windows it is the whole
+    process's, and is therefore left alone.
     """
     if sys.platform == "win32" or features.size > _SMALL_CELLS:
         return nullcontext()
