@@ -1,4 +1,6 @@
+import ctypes
 import gc
+import sys
 
 import numpy as np
 import pytest
@@ -17,9 +19,12 @@ settings.register_profile(
 )
 settings.load_profile("seeded")
 
+UNDER_WINE = sys.platform == "win32" and hasattr(ctypes.CDLL("ntdll"), "wine_get_version")
+
 
 def pytest_configure(config):
     config.addinivalue_line("markers", "real_data: needs the real tables (see benches/tables.py)")
+    config.addinivalue_line("markers", "lists_sockets: asks which sockets a process holds")
 
 
 def pytest_collection_finish():
@@ -29,6 +34,8 @@ def pytest_collection_finish():
 def pytest_runtest_setup(item):
     if item.get_closest_marker("real_data") and not DATA.is_dir():
         pytest.skip("the real tables are absent: set PNN_FAST_DATA to their folder")
+    if item.get_closest_marker("lists_sockets") and UNDER_WINE:
+        pytest.skip("Wine does not say which process holds a socket")
 
 
 @pytest.fixture

@@ -103,6 +103,7 @@ def test_a_bad_row_on_a_worker_is_named(model, client, tmp_path):
     assert not (tmp_path / "out.csv").exists()
 
 
+@pytest.mark.lists_sockets
 def test_a_local_cluster_listens_on_loopback_only(client):
     processes = [psutil.Process(), *map(psutil.Process, client.run(os.getpid).values())]
     ends = [end for process in processes for end in process.net_connections()]

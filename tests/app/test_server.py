@@ -24,6 +24,7 @@ def handshake(server, origin, **headers):
     return response(server, "/_stcore/stream", **headers, **upgrade)[0]
 
 
+@pytest.mark.lists_sockets
 def test_the_default_server_uses_loopback_only(server):
     assert response(server, "/")[0] == 200
     sockets = psutil.Process(server.pid).net_connections("inet")

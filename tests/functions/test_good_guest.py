@@ -15,7 +15,7 @@ from pnn_fast.estimators.blas import blas_threads
 from pnn_fast.functions.memory import cgroup_limits
 from pnn_fast.functions.threads import thread_count
 
-posix = pytest.mark.skipif(os.name != "posix", reason="needs fork and POSIX signals")
+posix = pytest.mark.skipif(os.name != "posix", reason="needs fork")
 linux = pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
 
 SETUP = """
@@ -49,14 +49,13 @@ print(os.wait()[1], np.array_equal(score(), before))
     assert run(code) == "0 True"
 
 
-@posix
 def test_ctrl_c_stops_a_long_call_during_which_python_threads_run():
     # The timer can only send its signal if the call has released the GIL.
     code = """
 signal.signal(signal.SIGINT, signal.default_int_handler)
 for n_threads in (1, None):
     model = PNNClassifier(3.0, n_threads=n_threads).fit(X, y)
-    threading.Timer(0.5, os.kill, (os.getpid(), signal.SIGINT)).start()
+    threading.Timer(0.5, signal.raise_signal, [signal.SIGINT]).start()
     try:
         model.predict_proba(hours_of_rows)
     except KeyboardInterrupt:
