@@ -59,6 +59,7 @@ def check_state(step: Any) -> None:
             expect(step.cases_.shape == (n_cases, step.n_features_in_), "cases_")
             expect(step.case_positions_.shape == (n_cases,), "case_positions_")
             expect(len(step.case_targets_) == n_cases, "case_targets_")
+            expect(getattr(step, "n_donors_", 0) ** 2 <= n_cases, "n_donors_")
             for network in step.networks_:
                 expect(network.rows is None or _indexes(network.rows, n_cases), "networks_")
         case FrameEncoder():

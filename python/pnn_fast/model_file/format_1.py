@@ -183,6 +183,7 @@ def _auto(old: Record) -> Record:
     fields |= {
         "networks_": (Record("auto-network", network),),
         "class_columns_": np.arange(len(fields["classes_"])),
+        "n_donors_": 0,
         "cases_": np.empty((0, len(tables))),
         "case_positions_": np.empty(0, np.intp),
         "case_targets_": np.empty(0),

@@ -63,7 +63,7 @@ STEPS = {
     # The default models, which sum in float32.
     "auto": Step(
         f"{_AUTO}.classifier:AutoClassifier",
-        f"{_CASES} classes_ class_columns_ temperature_",
+        f"{_CASES} classes_ class_columns_ temperature_ n_donors_",
         rows="cases_",
         targets="case_targets_",
         tolerance=2e-4,

@@ -97,6 +97,16 @@ def test_a_gap_in_a_query_is_filled_from_similar_rows(rng):
     assert_array_equal(model.predict([[np.nan, 1], [np.nan, 0], [np.nan, np.nan]]), [1, 0, 0])
 
 
+def test_a_new_gap_in_the_column_that_decides_leaves_the_class_in_doubt(rng):
+    X = rng.random((1300, 3))
+    model, queries = AutoClassifier().fit(X[:300], X[:300, 0] > 0.35), X[300:]
+    blind = model.predict_proba(queries * [np.nan, 1, 1])
+    assert blind.max(axis=1).mean() < 0.8
+    assert blind[:, 1].mean() == pytest.approx(0.65, abs=0.1)
+    assert_array_equal(model.predict_proba(queries[7:8] * [np.nan, 1, 1]), blind[7:8])
+    assert model.score(queries * [1, np.nan, 1], queries[:, 0] > 0.35) > 0.97
+
+
 def far_values(rng, n):
     heat = np.where(rng.random(n) < 0.15, rng.uniform(500, 1500, n), rng.normal(20, 3, n))
     return np.c_[heat, rng.normal(size=(n, 4))], heat > 1000

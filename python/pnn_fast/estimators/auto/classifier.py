@@ -23,6 +23,8 @@ from pnn_fast.functions.threads import thread_count
 
 _RIDGE_ROWS = 2
 """A ridge shrinks a class's scores about as this many rows of other classes would."""
+_DONORS = 8
+"""How many similar rows lend their values to a gap that training did not have."""
 
 
 class AutoClassifier(ClassifierMixin, AutoModel):
@@ -120,6 +122,7 @@ class AutoClassifier(ClassifierMixin, AutoModel):
         targets = Targets(truth - priors, weights, units)
         network, held = fit_network(self.cases_, coded.specs, targets, True, brier, seed, threads)
         self.classes_ = names
+        self.n_donors_ = min(_DONORS, int(len(classes) ** 0.5))
         self.networks_ = (replace(network, offset=priors, unit=unit),)
         self.temperature_ = temperature(held.unseen, held.rows)
         self._networks()
@@ -141,5 +144,14 @@ class AutoClassifier(ClassifierMixin, AutoModel):
     def _outputs(self, coded: Floats) -> Floats:
         proba = np.empty((len(coded), len(self.classes_)), coded.dtype)
         for block, _, scores, _ in self._scored(coded):
-            proba[block] = tempered_proba(scores, self.temperature_).T[self.class_columns_].T
+            proba[block] = self._proba(scores)
+            if self.n_donors_ and np.isnan(coded[block].min()):
+                # Filled with a mean, the row could seem sure of a class that the gap decides.
+                network, threads = self._networks()[0], thread_count(self.n_threads)
+                rows, filled = network.completions(coded[block], self.n_donors_, threads)
+                each = (self._proba(network.scores(one, threads)[0]) for one in filled)
+                proba[block][rows] = sum(each) / self.n_donors_
         return proba
+
+    def _proba(self, scores: Floats) -> Floats:
+        return tempered_proba(scores, self.temperature_).T[self.class_columns_].T

@@ -56,6 +56,18 @@ class PackedNetwork:
             positions[incomplete] = np.where(np.isnan(rows), means, rows)
         return positions
 
+    def completions(self, coded: Floats, k: int, threads: int) -> tuple[Codes, list[Floats]]:
+        """The rows with such a gap, and their positions as each of `k` near rows would fill it."""
+        gappy = np.flatnonzero(np.isnan(coded).any(axis=1))
+        positions = self._curves.apply(coded[gappy], threads)
+        incomplete = np.isnan(positions).any(axis=1)
+        if not len(rows := positions[incomplete]):
+            return gappy[incomplete], []
+        donors, _ = self._fillers.heaviest(self._kernel.warped(rows), k, np.ones(1), threads)
+        return gappy[incomplete], [
+            np.where(np.isnan(rows), self.patterns[d], rows) for d in donors.T
+        ]
+
     def scores(self, positions: Floats, threads: int) -> tuple[Floats, Floats]:
         """(m, K), and each row's greatest kernel value among the first member's patterns."""
         network = self._network
