@@ -399,6 +399,19 @@ def test_threads_get_the_callers_settings_and_leave_openmp_alone():
         assert list(Threads().map(seen, range(4))) == [seen(0)] * 4
 
 
+def test_rows_that_need_reasons_are_handed_out_a_batch_at_a_time(model):
+    class Counting(Threads):
+        def map(self, job, parts):
+            for results in super().map(job, parts):
+                batches.append(len(results))
+                yield results
+
+    batches = []
+    cases(4, seed=1)[0].to_parquet("new.parquet")
+    score_files(model, "new.parquet", "out.csv", explain=1, runner=Counting())
+    assert batches == [1] * 4
+
+
 def test_ctrl_c_waits_for_no_batch_and_starts_no_other(request):
     # A test run that was started in the background inherits an ignored SIGINT.
     inherited = signal.signal(signal.SIGINT, signal.default_int_handler)

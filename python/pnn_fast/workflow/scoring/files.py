@@ -130,7 +130,9 @@ def score_files(
     files = [open_table(source, read_options, scorer.inputs.schema) for source in sources]
     job = Job(scorer, _kept(keep, files[0]), on_bad_row == "flag", file_format)
     schema = job.schema(_kept_types(job, files))
-    parts = _parts(files, list(map(size_of, sources)), job, runner.max_cells // len(schema))
+    # With reasons a piece would keep one core for minutes, unheard of, so each batch is a part.
+    max_rows = 0 if explain else runner.max_cells // len(schema)
+    parts = _parts(files, list(map(size_of, sources)), job, max_rows)
     tally, escaped = Tally(), 0
     skipped: dict[str, tuple[int, str]] = {}
 
