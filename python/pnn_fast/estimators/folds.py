@@ -133,8 +133,17 @@ def twin_groups(rows: Floats) -> Codes:
 
 def in_one_group(classes: Codes, groups: Codes, weights: Floats) -> NDArray[np.bool_]:
     """For each row, whether its class has weight in one group alone, and is left out with it."""
-    pairs = np.unique(np.c_[classes, groups][weights > 0], axis=0)
-    return np.bincount(pairs[:, 0], minlength=classes.max() + 1)[classes] == 1
+    n_classes = classes.max() + 1
+    pairs = np.unique((groups * n_classes + classes)[weights > 0])
+    return np.bincount(pairs % n_classes, minlength=n_classes)[classes] == 1
+
+
+def design_effect(values: NDArray[np.floating | np.bool_], units: Codes) -> float:
+    """How many rows are worth one independent row, given how far `values` agree within units."""
+    centred = values - values.mean()
+    if (spread := float(centred @ centred)) < 1e-18:
+        return float((np.bincount(units) ** 2).sum() / len(units))
+    return max(float((np.bincount(units, centred) ** 2).sum()) / spread, 1.0)
 
 
 def split_up(groups: Codes, rows: Floats, chosen: NDArray[np.bool_]) -> Codes:

@@ -221,6 +221,8 @@ fn scores<'py, T: pnn_core::simd::Real>(
     positions: ArrayView2<f64>,
     threads: usize,
 ) -> Output<'py> {
-    let shape = (positions.nrows(), scorer.n_outputs());
-    filled(py, shape, threads, |threads, out| scorer.score(geometry, positions, threads, out))
+    // Column-major, as NumPy is slow on rows of two or three numbers.
+    let shape = (scorer.n_outputs(), positions.nrows());
+    filled(py, shape, threads, |threads, out| scorer.score(geometry, positions, threads, out))?
+        .getattr("T")
 }

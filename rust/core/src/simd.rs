@@ -164,8 +164,13 @@ impl<T: Real, S: Simd> Exp2<T, S> {
     }
 }
 
+/// A polynomial of `x`, whose `coefficients` start from the highest order.
 #[inline(always)]
-fn series<T: Real, S: Simd>(simd: S, coefficients: &[f64], x: Vector<T, S>) -> Vector<T, S> {
+pub(crate) fn series<T: Real, S: Simd>(
+    simd: S,
+    coefficients: &[f64],
+    x: Vector<T, S>,
+) -> Vector<T, S> {
     let mut sum = splat(simd, T::of(coefficients[0]));
     for &coefficient in &coefficients[1..] {
         sum = sum.mul_add(x, T::of(coefficient));

@@ -1,6 +1,6 @@
 """The parts of the default models, each held to the oracle, to a refit or to a numerical slope."""
 
-from dataclasses import replace
+from dataclasses import astuple, replace
 
 import numpy as np
 import pytest
@@ -14,6 +14,7 @@ from pnn_fast.estimators.auto.bins import Bins
 from pnn_fast.estimators.auto.cells import cut_into_cells
 from pnn_fast.estimators.auto.curves import Curves
 from pnn_fast.estimators.auto.features import features_of
+from pnn_fast.estimators.auto.geometry import Geometry
 from pnn_fast.estimators.auto.level_means import Targets, level_means
 from pnn_fast.estimators.auto.parameters import Parameters, Slopes
 from pnn_fast.estimators.auto.training import Training
@@ -103,7 +104,7 @@ def test_left_out_scores_are_those_of_real_refits(recipe, simd_level, rng):
     training, parameters, vector = problem(recipe, rng)
     setting = parameters.setting(vector)
     kernel, system = oracle_system(setting, training)
-    solved, left_out = experts.solve_experts(setting, recipe, training, len(training))
+    solved, left_out = experts.solve_experts(setting, training, len(training))
     assert_allclose(system @ solved.votes, training.values, atol=1e-4)
     assert_allclose(left_out.scores, refitted_scores(system, training), atol=1e-4)
     others = training.groups[:, None] != training.groups
@@ -113,17 +114,17 @@ def test_left_out_scores_are_those_of_real_refits(recipe, simd_level, rng):
 def test_each_expert_is_an_exact_solve_on_rows_around_its_cell(rng, monkeypatch):
     monkeypatch.setattr(experts, "_CELL_ROWS", 20)
     monkeypatch.setattr(experts, "_EXPERTS_AT_ONCE", 3)
-    training, parameters, vector = problem(recipe := recipes.FOR_CLASSES[0], rng, 130)
+    training, parameters, vector = problem(recipes.FOR_CLASSES[0], rng, 130)
     setting = parameters.setting(vector)
     kernel, system = oracle_system(setting, training)
-    solved, left_out = experts.solve_experts(setting, recipe, training, 45, threads=2)
+    solved, left_out = experts.solve_experts(setting, training, 45, threads=2)
     cells = cut_into_cells(setting.geometry, training.positions, 20, 1).rows
     assert_array_equal(np.sort(np.concatenate(cells)), np.arange(130))
     for own, patterns in zip(cells, solved.patterns, strict=True):
         assert_array_equal(patterns[-len(own) :], own)
         likeness = kernel[own].max(axis=0)
         assert np.delete(likeness, patterns).max() <= likeness[patterns].min() + 1e-5
-        part = Training(*(array[patterns] for array in vars(training).values()))
+        part = Training(*(array[patterns] for array in astuple(training)[:4]))
         refits = refitted_scores(system[np.ix_(patterns, patterns)], part)
         assert_allclose(left_out.scores[own], refits[-len(own) :], atol=1e-4)
 
@@ -133,7 +134,7 @@ def test_each_expert_is_an_exact_solve_on_rows_around_its_cell(rng, monkeypatch)
 def test_scores_are_the_oracles(recipe, dtype, tolerance, simd_level, rng, monkeypatch):
     monkeypatch.setattr(experts, "_CELL_ROWS", 20)
     training, parameters, vector = problem(recipe, rng, 70)
-    solved, _ = experts.solve_experts(parameters.setting(vector), recipe, training, 37)
+    solved, _ = experts.solve_experts(parameters.setting(vector), training, 37)
     solved = replace(solved, votes=solved.votes.astype(dtype))
     queries = rng.permuted(training.positions, axis=0)[:40]
     found = solved.packed(training.positions).score(queries, 2)[:, :-1]
@@ -147,13 +148,35 @@ def test_a_fitted_model_is_within_its_promise_of_the_oracle(n_rows, noise, rng):
     X = rng.normal(size=(n_rows, 3))
     y = np.sin(X[:, 0]) * X[:, 1] + noise * rng.normal(size=n_rows)
     for model in (AutoRegressor().fit(X, y), AutoClassifier().fit(X, y > 0)):
+        queries, errors = rng.permuted(model.patterns_, axis=0)[:4], 0
         for member in model.networks_[0].members:
-            queries = rng.permuted(model.patterns_, axis=0)[:4]
             expected = [
                 reference.expert_scores(q, model.patterns_, member) for q in queries.tolist()
             ]
-            found = member.packed(model.patterns_).score(queries, 2)[:, :-1]
-            assert_allclose(found, expected, atol=1e-4, rtol=0)
+            errors += abs(member.packed(model.patterns_).score(queries, 2)[:, :-1] - expected)
+        assert errors.max() < 1e-4
+
+
+def test_a_smooth_kernel_keeps_the_digits_of_near_rows_in_float32(simd_level):
+    positions = np.r_[0, np.geomspace(1e-4, 1, 200)][:, None]
+    geometry = Geometry(np.array([[0.0, 4]]), ("matern",), np.ones(1), np.ones((1, 1)), None)
+    no_tree, first = (np.empty((0, 1)), np.empty(0)), np.zeros((1, 1), np.uint32)
+    expert = experts.Experts(geometry, *no_tree, first, np.ones((1, 1), np.float32))
+    falls = 1 - expert.packed(positions).score(positions, 1)[:, -1]
+    expected = [1 - reference.learned_kernel([4 * x], [0], geometry) for x in positions[:, 0]]
+    assert_allclose(falls, expected, rtol=1e-6, atol=1e-15)
+
+
+@pytest.mark.parametrize(
+    ("jitter", "shared_values", "grouped", "expected"),
+    [(0, True, True, 4), (0, False, True, 1), (100, True, True, 1), (0, True, False, 1)],
+)
+def test_only_rows_that_repeat_a_case_count_as_one(jitter, shared_values, grouped, expected, rng):
+    groups = np.arange(800) // 4
+    positions = rng.normal(size=(800, 3))[groups] + jitter * rng.normal(size=(800, 3))
+    values = rng.normal(size=(800, 1))[groups if shared_values else slice(None)]
+    training = Training(positions, values, np.ones(800), groups, grouped)
+    assert training.repeats == pytest.approx(expected, abs=0.05)
 
 
 def test_curves_are_broken_lines_with_a_place_for_gaps(rng):

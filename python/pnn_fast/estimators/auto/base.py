@@ -29,6 +29,7 @@ class Shuffled(NamedTuple):
 
     weights: Floats
     groups: Codes
+    grouped: bool
     seed: int
 
 
@@ -101,7 +102,8 @@ class AutoModel(Explained, PatternModel[list[PackedNetwork]]):
         self._packed = None
         units = twin_groups(self.cases_) if given is None else given[used]
         weights = (weights[used] / weights.max()).clip(_LEAST_WEIGHT)
-        return Shuffled(weights / weights.mean(), by_appearance(units), rng.randint(2**31 - 1))
+        seed = rng.randint(2**31 - 1)
+        return Shuffled(weights / weights.mean(), by_appearance(units), given is not None, seed)
 
     def _networks(self) -> list[PackedNetwork]:
         if self._packed is None:

@@ -97,7 +97,9 @@ class AutoClassifier(ClassifierMixin, AutoModel):
         check_fits(100 * len(coded) * len(names), job, remedy)
         weights = as_weights(sample_weight, len(coded))
         sizes = np.bincount(labels, weights > 0)[labels]
-        weights, units, seed = self._keep_cases(coded, names[labels], sizes, weights, groups)
+        weights, units, grouped, seed = self._keep_cases(
+            coded, names[labels], sizes, weights, groups
+        )
 
         # Numbered as they appear, the classes' names cannot even change the order of a sum.
         labels = labels[self.case_positions_]
@@ -119,7 +121,7 @@ class AutoClassifier(ClassifierMixin, AutoModel):
             errors = tempered_proba(priors + unit * scores, temperature(scores, rows)) - truth[rows]
             return float(judges[rows] @ np.vecdot(errors, errors))
 
-        targets = Targets(truth - priors, weights, units)
+        targets = Targets(truth - priors, weights, units, grouped)
         network, held = fit_network(self.cases_, coded.specs, targets, True, brier, seed, threads)
         self.classes_ = names
         self.n_donors_ = min(_DONORS, int(len(classes) ** 0.5))

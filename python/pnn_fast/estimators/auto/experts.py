@@ -1,7 +1,7 @@
 """One member of a model: a geometry, and the solved votes of each cell's expert."""
 
-from dataclasses import dataclass
-from typing import NamedTuple
+from dataclasses import dataclass, replace
+from typing import NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,15 +10,16 @@ from pnn_fast._pnn_fast import ExpertSet
 from pnn_fast.estimators.auto.cells import cut_into_cells, expert_patterns
 from pnn_fast.estimators.auto.geometry import Geometry
 from pnn_fast.estimators.auto.parameters import Setting
-from pnn_fast.estimators.auto.recipes import Recipe
 from pnn_fast.estimators.auto.training import Training
 from pnn_fast.functions.checks import Floats
 from pnn_fast.functions.progress import Progress, silent
 
 _CELL_ROWS = 250
 _EXPERTS_AT_ONCE = 256
-_FLOAT32_ERROR = 6e-5
-"""What rounding may do to a score in the expert that cancels most, of the 1e-4 that is promised."""
+_FLOAT32_ERROR = 5e-5
+"""What rounding may do to a member's part of a score. Two members share the promised 1e-4."""
+_FLOAT32_RIDGE = 1e-3
+"""With a smaller ridge for its height, a smooth kernel's matrix is too near to singular."""
 
 
 @dataclass(frozen=True)
@@ -37,6 +38,13 @@ class Experts:
         kernel = self.geometry.kernel()
         return ExpertSet(kernel, positions, self.axes, self.cuts, self.patterns, self.votes)
 
+    def weighted(self, weight: float, positions: Floats) -> Self:
+        """With its votes times `weight`, and in float32 if their cancellation allows that."""
+        votes = (weight * self.votes).reshape(*self.patterns.shape, -1)
+        single = _float32_error(self.geometry, positions, self.patterns, votes) < _FLOAT32_ERROR
+        votes = votes.astype(np.float32 if single else float, copy=False)
+        return replace(self, votes=votes.reshape(self.votes.shape))
+
 
 class LeftOut(NamedTuple):
     """How each training row fares when its group is left out of the solve."""
@@ -48,7 +56,6 @@ class LeftOut(NamedTuple):
 
 def solve_experts(
     setting: Setting,
-    recipe: Recipe,
     training: Training,
     size: int,
     threads: int = 1,
@@ -61,21 +68,20 @@ def solve_experts(
         patterns = np.array(cells.rows, np.uint32)
     else:
         patterns = expert_patterns(geometry, positions, cells, size, threads)
-    votes = np.empty(
-        (*patterns.shape, training.values.shape[1]), np.float32 if recipe.in_float32 else float
-    )
+    is_rough = "matern" not in geometry.shapes
+    single = is_rough or (not whole and setting.ridge > _FLOAT32_RIDGE * geometry.heights.sum())
+    votes = np.empty((*patterns.shape, training.values.shape[1]), np.float32 if single else float)
     left_out, kernel = LeftOut(training.values.copy(), np.empty(len(training))), geometry.kernel()
     for first in range(0, len(patterns), _EXPERTS_AT_ONCE):
         progress("Solving for the votes", first / len(patterns))
         some = slice(first, first + _EXPERTS_AT_ONCE)
         own, counts = np.concatenate(cells.rows[some]), list(map(len, cells.rows[some]))
         solved, errors, left_out.likeness[own] = kernel.solve(
-            setting.ridge, training, patterns[some], counts, recipe.in_float32, threads
+            setting.ridge, training, patterns[some], counts, single, threads
         )
         votes[some] = solved.reshape(votes[some].shape)
         left_out.scores[own] -= errors
-    single = _float32_error(geometry, positions, patterns, votes) < _FLOAT32_ERROR
-    votes = votes.astype(np.float32 if single else float, copy=False).reshape(patterns.size, -1)
+    votes = votes.reshape(patterns.size, -1)
     return Experts(geometry, cells.axes, cells.cuts, patterns, votes), left_out
 
 

@@ -30,7 +30,7 @@ from pnn_fast.functions.memory import check_fits
 from pnn_fast.functions.progress import listener, within
 
 _KEPT_BACK_SHARE, _MOST_KEPT_BACK = 1 / 6, 10_000
-_TREND_SHARES = (0.0, 0.25, 0.5, 0.75, 0.9)
+_SMOOTH_SHARES, _TREND_SHARES = (0.25, 0.5, 0.75), (0.25, 0.5, 0.75, 0.9)
 _CLEAR_GAIN = 0.01
 _NEIGHBOURHOOD = 0.04
 """The width of the kernel that finds similar rows, as a share of the mean distance."""
@@ -75,8 +75,10 @@ def fit_network(
     curves = Curves.of(features, n_rows)
     training = Training(curves.training_positions(coded, threads), *targets)
     bins = Bins.of(features, training.positions)
-    fit = _fit_whole if design.expert_rows == n_rows else _fit_in_cells
-    members, held = fit(design, bins, training, seed, threads)
+    if design.expert_rows == n_rows:
+        members, held = _fit_whole(design, bins, training, seed, threads)
+    else:
+        members, held = _fit_in_cells(design, bins, training, error, seed, threads)
 
     geometry = members[0].geometry
     scaled = geometry.kernel().warped(training.positions[:200]) * geometry.scales[0]
@@ -84,10 +86,8 @@ def fit_network(
     share, trend = 0.0, None
     if len(held.rows) < n_rows and bins.is_number.mean() < 0.5:
         share, trend, held = _with_trend(members[0], training, held, error)
-    share = (1 - share) / len(members)
-    return Network(
-        curves, None, members, share, trend, np.zeros(n_values), 1.0, widths, _FILLERS
-    ), held
+    offset = np.zeros(n_values)
+    return Network(curves, None, members, 1 - share, trend, offset, 1.0, widths, _FILLERS), held
 
 
 def _fit_whole(
@@ -103,11 +103,12 @@ def _fit_whole(
             raise CancelledError
 
     def member(recipe: Recipe) -> tuple[Experts, LeftOut]:
-        return solve_experts(learned(recipe, rows), recipe, training, len(rows))
+        experts, left_out = solve_experts(learned(recipe, rows), training, len(rows))
+        return experts.weighted(1 / len(design.recipes), training.positions), left_out
 
     def stand_in(half: Codes) -> Floats:
-        recipe = design.recipes[0].quick()
-        return solve_experts(learned(recipe, half), recipe, training, len(rows))[1].scores
+        setting = learned(design.recipes[0].quick(), half)
+        return solve_experts(setting, training, len(rows))[1].scores
 
     with ThreadPoolExecutor(threads) as pool:
         try:
@@ -131,9 +132,9 @@ def _fit_whole(
 
 
 def _fit_in_cells(
-    design: Design, bins: Bins, training: Training, seed: int, threads: int
+    design: Design, bins: Bins, training: Training, error: Error, seed: int, threads: int
 ) -> tuple[tuple[Experts, ...], HeldOut]:
-    kept_back = _kept_back(training.groups)
+    kept_back = _kept_back(training)
     rows, members, left_out = np.flatnonzero(kept_back), [], []
     for index, recipe in enumerate(design.recipes):
         progress = within(
@@ -144,18 +145,24 @@ def _fit_in_cells(
             parameters, training, others, seed + index, threads, within(progress, 0, 0.3)
         )
         experts, (scores, likeness) = solve_experts(
-            setting, recipe, training, design.expert_rows, threads, within(progress, 0.3, 1)
+            setting, training, design.expert_rows, threads, within(progress, 0.3, 1)
         )
         members.append(experts)
         left_out.append(LeftOut(scores[rows], likeness[rows]))
-    scores = np.mean([each.scores for each in left_out], axis=0)
+    weights, scores = [1.0], left_out[0].scores
+    if len(members) == 2:
+        share, scores = _best_blend(scores, left_out[1].scores, _SMOOTH_SHARES, error, rows)
+        weights = [1 - share, share]
     held = HeldOut(rows, training.positions[rows], scores, left_out[0].likeness, scores, scores)
-    return tuple(members), held
+    used = ((each, weight) for each, weight in zip(members, weights, strict=True) if weight)
+    return tuple(each.weighted(weight, training.positions) for each, weight in used), held
 
 
-def _kept_back(groups: Codes) -> NDArray[np.bool_]:
+def _kept_back(training: Training) -> NDArray[np.bool_]:
     """For each row, whether it is among the first groups that fit a quota, or the smallest."""
-    sizes, quota = np.bincount(groups), min(_KEPT_BACK_SHARE * len(groups), _MOST_KEPT_BACK)
+    # Repeats tell less, so up to twice as many are needed.
+    groups, share = training.groups, _KEPT_BACK_SHARE * min(training.repeats, 2)
+    sizes, quota = np.bincount(groups), min(share * len(groups), _MOST_KEPT_BACK)
     small = sizes <= max(quota, sizes.min())
     return (small & (np.cumsum(sizes * small) <= max(quota, sizes.min())))[groups]
 
@@ -173,9 +180,18 @@ def _with_trend(
         warped(training.positions[rows]), training.values[rows], training.weights[rows]
     )
     its_scores = trend.packed(width).evaluate(warped(held.positions), 1)
-    blends = [share * its_scores + (1 - share) * held.scores for share in _TREND_SHARES]
-    errors = [error(scores, held.rows) for scores in blends]
-    if min(errors) >= (1 - _CLEAR_GAIN) * errors[0]:
-        return 0.0, None, held
-    share, scores = _TREND_SHARES[best := np.argmin(errors)], blends[best]
-    return share, trend.times(share), held._replace(scores=scores, unseen=scores, seen=scores)
+    share, scores = _best_blend(held.scores, its_scores, _TREND_SHARES, error, held.rows)
+    held = held._replace(scores=scores, unseen=scores, seen=scores)
+    return share, trend.times(share) if share else None, held
+
+
+def _best_blend(
+    scores: Floats, others: Floats, shares: Sequence[float], error: Error, rows: Codes
+) -> tuple[float, Floats]:
+    """The best share of `others`, and the blend. They cost time, so they must gain clearly."""
+    blends = {share: share * others + (1 - share) * scores for share in shares}
+    errors = {share: error(blend, rows) for share, blend in blends.items()}
+    best = min(errors, key=errors.__getitem__)
+    if errors[best] >= (1 - _CLEAR_GAIN) * error(scores, rows):
+        return 0.0, scores
+    return best, blends[best]

@@ -34,7 +34,7 @@ def learn(
     recipe, rng = parameters.recipe, np.random.default_rng(seed)
     loss, rows = _loss_and_rows(recipe.loss, training.groups, rows)
     size, n_batches = min(recipe.batch_rows, len(rows)), 1 + (len(training) > EXACT_ROWS)
-    trusted = min(len(training), _TRUSTED_BATCHES * size * n_batches)
+    trusted = min(len(training) / training.repeats, _TRUSTED_BATCHES * size * n_batches)
     cuts = np.linspace(recipe.steps / 3, recipe.steps, _PATCH_CUTS, endpoint=False).astype(int)
     adam, patches = _Adam(parameters), list[Codes]()
     for step in range(recipe.steps):
@@ -49,9 +49,10 @@ def learn(
             batches[0] = np.concatenate([patches[patch] for patch in chosen])[:size]
         kernel = setting.geometry.kernel()
         steps = [(kernel, setting.ridge, setting.sharpness, batch) for batch in batches]
-        found = loss_gradients(steps, training, loss, recipe.in_float32, threads)
-        gradient = sum(parameters.gradient(adam.vector, setting, Slopes(*each)) for each in found)
-        adam.advance(np.multiply(gradient, trusted / sum(map(len, batches))))
+        # The choice of rows moves a gradient far more than float32 does.
+        found = loss_gradients(steps, training, loss, single=True, threads=threads)
+        gradient = parameters.gradient(adam.vector, setting, Slopes.total(found))
+        adam.advance(gradient * (trusted / sum(map(len, batches))))
     return parameters.setting(adam.vector)
 
 

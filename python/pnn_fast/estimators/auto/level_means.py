@@ -13,16 +13,17 @@ _FOLDS = 5
 
 
 class Targets(NamedTuple):
-    """The `values`, `weights` and `groups` of a `Training`, whose positions are yet to be made."""
+    """The rest of a `Training`, whose positions are yet to be made."""
 
     values: Floats
     weights: Floats
     groups: Codes
+    grouped: bool = False
 
 
 def level_means(codes: Codes, n_levels: int, targets: Targets) -> Iterator[tuple[Floats, Floats]]:
     """Along each main axis of the values: each level's mean, and each row's from other folds."""
-    values, weights, groups = targets
+    values, weights, groups, _ = targets
     folds = groups % _FOLDS
     shape = n_levels * _FOLDS, len(codes)
     members = sparse.csr_array((weights, (codes * _FOLDS + folds, np.arange(len(codes)))), shape)

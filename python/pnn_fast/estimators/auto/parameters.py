@@ -1,6 +1,7 @@
 """The numbers that learning moves: their start, their priors, and the geometry that they give."""
 
-from typing import NamedTuple
+from collections.abc import Iterable
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -36,6 +37,11 @@ class Slopes(NamedTuple):
     ridge: float
     sharpness: float
 
+    @classmethod
+    def total(cls, batches: Iterable[tuple[Any, ...]]) -> Self:
+        parts = zip(*batches, strict=True)
+        return cls._make(None if each[0] is None else sum(each) for each in parts)
+
 
 class Parameters:
     """The layout of a flat vector of parameters, each with a normal prior around its start.
@@ -59,7 +65,7 @@ class Parameters:
             "scale": np.zeros(n_terms),
             "height": np.zeros(n_terms),
             "rotation": np.zeros((side, side)),
-            "ridge": np.log([_RIDGE]),
+            "ridge": np.log([_RIDGE * training.repeats]),
             "sharpness": np.log([_SHARPNESS]),
         }
         self._shapes = {name: start.shape for name, start in starts.items()}

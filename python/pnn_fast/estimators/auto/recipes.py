@@ -37,23 +37,24 @@ class Recipe:
     """Where each number starts, between its ranks at 0 and its raw values at 1."""
     whitened: bool = False
     """Whether the rotation starts by whitening the scatter within classes."""
-
-    @property
-    def in_float32(self) -> bool:
-        """A smooth kernel's matrix is too near to singular."""
-        return "matern" not in self.shapes
+    grown_batch_rows: int = 336
+    """Many small steps cost less than a few large ones."""
 
     def quick(self) -> Self:
         """For a stand-in that only has to show how well such a geometry does on new rows."""
         return replace(self, steps=15, batch_rows=192)
 
     def grown(self, freedom: float) -> Self:
-        """For a large table, whose rows can overrule wider priors."""
+        """For a large table, whose rows can overrule wider priors.
+
+        An expert has rows all around its cell, and needs no polynomial to extrapolate with.
+        """
         kinds = "column", "own", "level", "scale", "height"
         spreads = self.spreads._replace(**{k: freedom * getattr(self.spreads, k) for k in kinds})
         spreads = spreads._replace(bin=freedom**1.5 * spreads.bin)
-        steps = round(freedom * 15_000 / self.batch_rows)
-        return replace(self, spreads=spreads, steps=steps, power=Recipe.power)
+        shapes = tuple(shape for shape in self.shapes if shape != "quadratic")
+        steps = round(freedom * 15_000 / self.grown_batch_rows)
+        return Recipe(shapes, self.loss, spreads, steps, self.grown_batch_rows, self.least_ridge)
 
 
 _ROUGH, _SMOOTH = ("laplacian", "exponential"), ("laplacian", "matern", "quadratic")
@@ -66,7 +67,7 @@ FOR_NUMBERS = (
     Recipe(_SMOOTH, "likelihood", _FOR_NUMBERS, steps=30, batch_rows=512, least_ridge=1e-4),
 )
 FOR_CLASSES = (
-    Recipe(_ROUGH, "log", _FOR_CLASSES, steps=25, batch_rows=384, least_ridge=0.01, power=0.5),
+    Recipe(_ROUGH, "log", _FOR_CLASSES, 25, 384, least_ridge=0.01, power=0.5, grown_batch_rows=384),
     Recipe(_ROUGH, "log", _TIGHT, 8, 256, least_ridge=0.01, power=1.0, whitened=True),
 )
 

@@ -142,7 +142,7 @@ class AutoRegressor(RegressorMixin, AutoModel):
         cases = self.cases_ if len(rows) == len(target) else self.cases_[rows]
         target, weights = target[rows], shuffled.weights[rows] / shuffled.weights[rows].mean()
         values, offset, unit = _standardised(target, weights)
-        targets = Targets(values, weights, by_appearance(shuffled.groups[rows]))
+        targets = Targets(values, weights, by_appearance(shuffled.groups[rows]), shuffled.grouped)
 
         def squared_error(scores: Floats, rows: Codes) -> float:
             return float(weights[rows] @ (scores - values[rows])[:, 0] ** 2)

@@ -6,8 +6,8 @@ from math import floor
 import numpy as np
 from numpy.typing import NDArray
 
+from pnn_fast.estimators.folds import design_effect
 from pnn_fast.functions.checks import Codes, Floats
-from pnn_fast.workflow.evaluation.intervals import design_effect
 
 DECISIONS = ("pass", "review", "fail")
 PASS, REVIEW, FAIL = range(3)

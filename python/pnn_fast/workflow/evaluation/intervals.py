@@ -13,6 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import stdtrit
 
+from pnn_fast.estimators.folds import design_effect
 from pnn_fast.functions.checks import Codes, Floats
 
 SHARED_TRAINING = 1.25
@@ -129,14 +130,6 @@ class Sampling:
     def _reach(self, freedom: float) -> float:
         """How many standard errors an interval reaches to each side."""
         return self.widening * float(stdtrit(freedom, 0.975))
-
-
-def design_effect(values: NDArray[np.floating | np.bool_], units: Codes) -> float:
-    """How many rows are worth one independent row, given how far `values` agree within units."""
-    centred = values - values.mean()
-    if (spread := float(centred @ centred)) < 1e-18:
-        return float((np.bincount(units) ** 2).sum() / len(units))
-    return max(float((np.bincount(units, centred) ** 2).sum()) / spread, 1.0)
 
 
 def share_of(flags: NDArray[np.bool_], units: Codes) -> Estimate:

@@ -8,8 +8,8 @@ import pandas as pd
 from scipy.special import ndtri
 
 from pnn_fast.columns.spelling import match_spellings
+from pnn_fast.estimators.folds import design_effect
 from pnn_fast.functions.checks import Codes
-from pnn_fast.workflow.evaluation.intervals import design_effect
 from pnn_fast.workflow.evaluation.units.likeness import normal_scores
 from pnn_fast.workflow.reading import Table
 

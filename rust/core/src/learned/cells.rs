@@ -1,7 +1,7 @@
 //! Cutting a table into cells of equal size, and finding the rows around each.
 
 use fearless_simd::{dispatch, prelude::*};
-use ndarray::{Array1, Array2, ArrayView1, ArrayView2, Axis};
+use ndarray::{Array1, Array2, ArrayView2, Axis};
 
 use super::geometry::{Geometry, Placer, Run};
 use super::kernel::{RUN, indices_from};
@@ -66,12 +66,15 @@ impl Tree {
         self.cuts.len() + 1
     }
 
-    pub(super) fn cell_of(&self, row: ArrayView1<f64>) -> usize {
-        let mut node = 0;
-        while let Some(&cut) = self.cuts.get(node) {
-            node = 2 * node + 1 + usize::from(self.axes.row(node).dot(&row) > cut);
+    /// Finds the cell of each row. All take a step before any takes the next, so none waits.
+    pub(super) fn descend(&self, rows: ArrayView2<f64>, cells: &mut [usize]) {
+        cells.fill(0);
+        for level in 0..self.n_cells().ilog2() {
+            for (cell, row) in cells.iter_mut().zip(rows.rows()) {
+                let node = (1 << level) - 1 + *cell;
+                *cell = 2 * *cell + usize::from(self.axes.row(node).dot(&row) > self.cuts[node]);
+            }
         }
-        node - self.cuts.len()
     }
 }
 

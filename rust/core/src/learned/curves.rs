@@ -6,7 +6,7 @@ use crate::error::{check_each, check_size};
 use crate::simd::Real;
 use crate::{Error, Result, Threads};
 
-const TASK_ROWS: usize = 1024;
+const TASK_ROWS: usize = 256;
 
 struct Curve {
     source: usize,
@@ -19,6 +19,7 @@ struct Curve {
 
 impl Curve {
     /// The curve is flat beyond its knots.
+    #[inline(always)]
     fn at(&self, cell: f64) -> f64 {
         let inside = cell.max(self.knots[0]).min(self.knots[self.knots.len() - 1]);
         let knot = self.knots[1..].partition_point(|&knot| knot <= inside);
@@ -72,14 +73,16 @@ impl Curves {
         check_each("sources", "columns", self.0.iter().map(|c| c.source), |&c| c < coded.ncols())?;
         let work = 32 * out.len();
         threads.run(out.chunks_mut(TASK_ROWS * width.max(1)).enumerate(), work, |(task, out)| {
-            for (row, out) in (task * TASK_ROWS..).zip(out.chunks_mut(width)) {
-                let cells = coded.row(row);
-                for (curve, out) in self.0.iter().zip(out) {
-                    let (column, value) = (curve.source, cells[curve.source].into());
+            let first = task * TASK_ROWS;
+            // Curve by curve, the rows' searches are of one length, and the processor overlaps them.
+            for (feature, curve) in self.0.iter().enumerate() {
+                let (column, cells) = (curve.source, coded.column(curve.source));
+                for (row, out) in (first..).zip(out.chunks_exact_mut(width)) {
+                    let value: f64 = cells[row].into();
                     if value.is_infinite() {
                         return Err(Error::NotFinite { name: "X", row, column, value });
                     }
-                    *out = curve.at(value);
+                    out[feature] = curve.at(value);
                 }
             }
             Ok(())

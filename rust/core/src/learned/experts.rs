@@ -68,13 +68,7 @@ fn solve_expert<T: Solvable>(
     let (size, first_own) = (rows.len(), rows.len() - likeness.len());
     let groups = Vec::from_iter(rows.iter().map(|&row| training.groups[row]));
     let mut system = System::new(placer, training.positions, rows);
-    for j in 0..size {
-        for i in (first_own.max(j + 1)..size).filter(|&i| groups[i] != groups[j]) {
-            for own in [i, j].into_iter().filter_map(|row| row.checked_sub(first_own)) {
-                likeness[own] = likeness[own].max(system.kernel(i, j));
-            }
-        }
-    }
+    likeness.assign(&system.likeness(&groups, first_own));
     let factor = system.factored(rows.iter().map(|&row| ridge / training.weights[row]))?;
     let votes = factor.solve(training.values_of::<T>(rows));
     votes_out.indexed_iter_mut().for_each(|(at, out)| *out = votes[at].into());

@@ -169,33 +169,37 @@ impl<'a, T: Real> Placer<'a, T> {
 
     /// The points of `rows`, strip after strip. Spare lanes are zero.
     pub fn strips(&self, positions: ArrayView2<f64>, rows: &[usize]) -> Vec<T> {
-        let (geometry, lanes) = (self.geometry, self.lanes);
+        let mut strips = vec![T::ZERO; rows.len().div_ceil(self.lanes) * self.strip_size()];
+        dispatch!(self.geometry.level, simd => self.place(simd, positions, rows, &mut strips));
+        strips
+    }
+
+    #[inline(always)]
+    fn place<S: Simd>(&self, simd: S, positions: ArrayView2<f64>, rows: &[usize], out: &mut [T]) {
+        let (geometry, lanes) = (self.geometry, strip_len::<T, S>(simd));
         let term_len = geometry.n_features() * lanes;
-        let mut strips = vec![T::ZERO; rows.len().div_ceil(lanes) * self.strip_size()];
-        let mut warped = vec![0.0; term_len];
-        let mut scaled = vec![T::ZERO; term_len];
-        for (strip, rows) in strips.chunks_mut(self.strip_size()).zip(rows.chunks(lanes)) {
+        let (mut warped, mut scaled) = (vec![0.0; term_len], vec![T::ZERO; term_len]);
+        for (strip, rows) in out.chunks_exact_mut(self.strip_size()).zip(rows.chunks(lanes)) {
             warped.fill(0.0);
             for (lane, &row) in rows.iter().enumerate() {
-                for (feature, value) in geometry.warped(positions, row).enumerate() {
-                    warped[feature * lanes + lane] = value;
+                for (to, value) in
+                    warped.chunks_exact_mut(lanes).zip(geometry.warped(positions, row))
+                {
+                    to[lane] = value;
                 }
             }
             let terms = geometry.shapes.iter().zip(geometry.scales.rows());
-            for (out, (shape, scales)) in strip.chunks_mut(term_len).zip(terms) {
-                let features = scaled.chunks_mut(lanes).zip(warped.chunks(lanes)).zip(scales);
-                for ((scaled, warped), scale) in features {
+            for (out, (shape, scales)) in strip.chunks_exact_mut(term_len).zip(terms) {
+                let features = scaled.chunks_exact_mut(lanes).zip(warped.chunks_exact(lanes));
+                for ((scaled, warped), scale) in features.zip(scales) {
                     scaled.iter_mut().zip(warped).for_each(|(to, from)| *to = T::of(from * scale));
                 }
                 match &self.rotation {
-                    Some(rotation) if shape.is_round() => {
-                        dispatch!(geometry.level, simd => rotate(simd, rotation, &scaled, out));
-                    }
+                    Some(rotation) if shape.is_round() => rotate(simd, rotation, &scaled, out),
                     _ => out.copy_from_slice(&scaled),
                 }
             }
         }
-        strips
     }
 
     /// The first `count` points of `strips`, one after another.

@@ -6,7 +6,7 @@ use std::str::FromStr;
 use fearless_simd::prelude::*;
 
 use crate::Error;
-use crate::simd::{Exp2, Real, STRIP_VECTORS, Vector, lanes, load, splat};
+use crate::simd::{Exp2, Real, STRIP_VECTORS, Vector, lanes, load, series, splat};
 
 /// How many patterns meet a strip at once. Their sums then fill half of AVX2's registers.
 pub const BLOCK: usize = 4;
@@ -19,6 +19,19 @@ pub type Block<T, S> = [Lanes<T, S>; BLOCK];
 
 /// The exponential's slope is unbounded at zero distance, where two rows pull neither way.
 const LEAST_DISTANCE: f64 = 1e-3;
+/// Up to this distance the terms of Matern's formula nearly cancel, which `f32` cannot afford.
+const MATERN_NEAR: f64 = 1.5;
+/// There, its fall from one over `r^2`, highest order first. Relative error 1.5e-8.
+const MATERN_FALL: &[f64] = &[
+    -2.022_281_95e-5,
+    2.384_799_78e-4,
+    -1.526_591_85e-3,
+    6.903_025_17e-3,
+    -2.220_661_3e-2,
+    4.166_374_65e-2,
+    2.096_927_54e-7,
+    -1.666_666_69e-1,
+];
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Shape {
@@ -109,7 +122,11 @@ impl Shape {
             Self::Matern => {
                 let (distance, third) = (measure.sqrt(), T::of(1.0 / 3.0));
                 let fall = exp2.less_one(simd, distance * T::of(LOG2_E));
-                let value = measure.mul_add(third, distance).mul_add(fall + one, fall);
+                let mut value = measure.mul_add(third, distance).mul_add(fall + one, fall);
+                if size_of::<T>() == size_of::<f32>() {
+                    let near = measure * series::<T, S>(simd, MATERN_FALL, distance);
+                    value = distance.simd_lt(T::of(MATERN_NEAR)).select(near, value);
+                }
                 (value, -((distance + one) * (fall + one) * third))
             }
             Self::Quadratic => (measure.mul_add(measure, measure), measure + measure + one),

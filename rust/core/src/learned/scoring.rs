@@ -1,11 +1,11 @@
 //! From positions to scores: descend, gather the queries by cell, and sum each expert's votes.
 
 use fearless_simd::{dispatch, prelude::*};
-use ndarray::{Array2, ArrayView1, ArrayView2};
+use ndarray::{Array2, ArrayView2, Axis};
 
 use super::cells::Tree;
 use super::geometry::{Geometry, Placer, Run};
-use super::kernel::{BLOCK, RUN, indices_from, rows_of, store_lanes};
+use super::kernel::{BLOCK, Lanes, RUN, indices_from, store_lanes};
 use crate::error::{check_each, check_size};
 use crate::simd::{Real, splat};
 use crate::{Result, Threads};
@@ -38,6 +38,9 @@ impl<T: Real> Scorer<T> {
         geometry.check_positions(positions)?;
         check_size("axes", "rows", tree.axes.nrows(), tree.cuts.len())?;
         check_size("axes", "columns", tree.axes.ncols(), geometry.n_features())?;
+        check_each("the count of cells", "a power of two", [tree.n_cells()], |n| {
+            n.is_power_of_two()
+        })?;
         check_size("patterns", "rows", patterns.nrows(), tree.n_cells())?;
         check_size("votes", "rows", votes.nrows(), patterns.len())?;
         check_each("patterns", "training rows", patterns, |&&row| {
@@ -58,7 +61,8 @@ impl<T: Real> Scorer<T> {
         self.offsets.ncols() + 1
     }
 
-    /// `geometry` is the one that this was made with.
+    /// Writes all the queries' first outputs, then all their second, and so on. `geometry` is the
+    /// one that this was made with.
     pub fn score(
         &self,
         geometry: &Geometry,
@@ -67,29 +71,28 @@ impl<T: Real> Scorer<T> {
         out: &mut [f64],
     ) -> Result<()> {
         geometry.check_positions(positions)?;
-        let width = self.n_outputs();
-        check_size("the output", "cells", out.len(), positions.nrows() * width)?;
+        let (n_rows, width) = (positions.nrows(), self.n_outputs());
+        check_size("the output", "cells", out.len(), n_rows * width)?;
         let cells = self.cells_of(geometry, positions, threads)?;
-        let mut queries = vec![Vec::new(); self.tree.n_cells()];
-        cells.iter().enumerate().for_each(|(row, &cell)| queries[cell].push(row));
+        let (by_cell, places) = sorted_by_cell(&cells, self.tree.n_cells());
 
-        let mut by_cell = vec![0.0; out.len()];
-        let mut rest = by_cell.as_mut_slice();
-        let tasks = queries.iter().flat_map(|rows| rows.chunks(TASK_ROWS)).map(|rows| {
+        let mut found = vec![0.0; out.len()];
+        let mut rest = found.as_mut_slice();
+        let of_one_cell = by_cell.chunk_by(|&a, &b| cells[a] == cells[b]);
+        let tasks = of_one_cell.flat_map(|rows| rows.chunks(TASK_ROWS)).map(|rows| {
             (rows, rest.split_off_mut(..rows.len() * width).expect("each row has one cell"))
         });
         let placer = Placer::new(geometry);
-        let work = cells.len() * self.patterns.ncols() * (geometry.work() + width) / 4;
+        let work = n_rows * self.patterns.ncols() * (geometry.work() + width) / 4;
         threads.run(tasks, work, |(rows, out)| {
             let (cell, strips) = (cells[rows[0]], placer.strips(positions, rows));
-            let outs = out.chunks_mut(placer.lanes * width);
-            for (strip, out) in strips.chunks(placer.strip_size()).zip(outs) {
-                dispatch!(geometry.level, simd => self.sum(simd, &placer, cell, strip, out));
-            }
+            dispatch!(geometry.level, simd => self.sum(simd, &placer, cell, &strips, out));
             Ok(())
         })?;
-        for (&row, outputs) in queries.iter().flatten().zip(by_cell.chunks(width)) {
-            out[row * width..][..width].copy_from_slice(outputs);
+        for (row, place) in places.into_iter().enumerate() {
+            for (output, &value) in found[place * width..][..width].iter().enumerate() {
+                out[output * n_rows + row] = value;
+            }
         }
         Ok(())
     }
@@ -102,62 +105,102 @@ impl<T: Real> Scorer<T> {
     ) -> Result<Vec<usize>> {
         let mut cells = vec![0; positions.nrows()];
         if self.tree.n_cells() > 1 {
-            let tasks = cells.chunks_mut(4 * TASK_ROWS).enumerate();
-            threads.run(tasks, 32 * positions.len(), |(task, cells)| {
-                let mut warped = vec![0.0; positions.ncols()];
-                for (row, cell) in (4 * TASK_ROWS * task..).zip(cells) {
-                    warped
-                        .iter_mut()
-                        .zip(geometry.warped(positions, row))
-                        .for_each(|(to, from)| *to = from);
-                    *cell = self.tree.cell_of(ArrayView1::from(&warped));
-                }
+            let tasks =
+                positions.axis_chunks_iter(Axis(0), TASK_ROWS).zip(cells.chunks_mut(TASK_ROWS));
+            threads.run(tasks, 32 * positions.len(), |(positions, cells)| {
+                let mut warped = Array2::zeros(positions.dim());
+                geometry.warp_rows(positions, warped.as_slice_mut().expect("it is new"))?;
+                self.tree.descend(warped.view(), cells);
                 Ok(())
             })?;
         }
         Ok(cells)
     }
 
-    /// Writes the outputs of a strip of queries that fell in `cell`.
+    /// Writes the outputs of the queries that fell in `cell`, one query after another.
     #[inline(always)]
-    fn sum<S: Simd>(&self, simd: S, placer: &Placer<T>, cell: usize, strip: &[T], out: &mut [f64]) {
+    fn sum<S: Simd>(
+        &self,
+        simd: S,
+        placer: &Placer<T>,
+        cell: usize,
+        strips: &[T],
+        out: &mut [f64],
+    ) {
         let (size, n_values) = (self.patterns.ncols(), self.offsets.ncols());
         let (patterns, votes) = (self.patterns.row(cell), &self.votes[cell * size * n_values..]);
-        let zeros = [splat(simd, T::ZERO); 2];
+        let (strips, zeros) = (strips.chunks_exact(placer.strip_size()), [splat(simd, T::ZERO); 2]);
+        let mut start = vec![zeros; n_values];
+        start.push([splat(simd, T::of(-T::MAX)); 2]);
+        let mut outputs = start.repeat(strips.len());
         // Summed run by run, which loses fewer digits than one long sum.
-        let (mut sums, mut run_sums) = (vec![zeros; n_values], vec![zeros; n_values]);
-        let (mut run, mut most) = (Run::new(simd), [splat(simd, T::of(-T::MAX)); 2]);
-        for start in (0..size).step_by(RUN) {
-            let rows = indices_from(start, size).map(|at| patterns[at] as usize);
-            placer.geometry.run(simd, strip, (&self.points, &rows), &mut run);
-            for (first, &[p, q, r, s]) in (start..size).step_by(BLOCK).zip(run.values.as_chunks().0)
-            {
-                let mut shares = rows_of(votes, n_values, indices_from(first, size), 0);
-                shares[BLOCK.min(size - first)..].fill(&self.no_votes);
-                let [a, b, c, d] = shares;
-                for ((((sums, &a), &b), &c), &d) in run_sums.iter_mut().zip(a).zip(b).zip(c).zip(d)
-                {
-                    for half in 0..2 {
-                        sums[half] +=
-                            p[half].mul_add(a, q[half].mul_add(b, r[half].mul_add(c, s[half] * d)));
-                    }
-                }
-                for half in 0..2 {
-                    most[half] = most[half].max(p[half].max(q[half]).max(r[half].max(s[half])));
-                }
+        let (mut run, mut run_sums) = (Run::new(simd), vec![zeros; n_values]);
+        // The patterns are scattered in memory, so each run meets every strip while it is in the cache.
+        for first in (0..size).step_by(RUN) {
+            let mut rows = indices_from(first, size);
+            rows.iter_mut().for_each(|row| *row = patterns[*row] as usize);
+            let mut shares = [self.no_votes.as_slice(); RUN];
+            for (share, pattern) in shares.iter_mut().zip(first..size) {
+                *share = &votes[pattern * n_values..][..n_values];
             }
-            for (sums, run_sums) in sums.iter_mut().zip(&mut run_sums) {
-                *sums = [sums[0] + run_sums[0], sums[1] + run_sums[1]];
-                *run_sums = zeros;
+            for (strip, outputs) in strips.clone().zip(outputs.chunks_exact_mut(n_values + 1)) {
+                placer.geometry.run(simd, strip, (&self.points, &rows), &mut run);
+                let (most, sums) = outputs.split_last_mut().expect("there is an output");
+                *most = cast_votes::<T, S>(&run.values, &shares, &mut run_sums, *most);
+                for (sums, run_sums) in sums.iter_mut().zip(&mut run_sums) {
+                    *sums = [sums[0] + run_sums[0], sums[1] + run_sums[1]];
+                    *run_sums = zeros;
+                }
             }
         }
         let mut lanes = vec![T::ZERO; placer.lanes];
         let offsets = self.offsets.row(cell).into_iter().copied().chain([placer.geometry.base()]);
-        for (output, (sums, offset)) in sums.into_iter().chain([most]).zip(offsets).enumerate() {
-            store_lanes(simd, sums, &mut lanes, 0);
-            for (out, &sum) in out.chunks_mut(n_values + 1).zip(&lanes) {
-                out[output] = sum.into() + offset;
+        let outs = out.chunks_mut(placer.lanes * (n_values + 1));
+        for (outputs, out) in outputs.chunks_exact(n_values + 1).zip(outs) {
+            for (output, (&sums, offset)) in outputs.iter().zip(offsets.clone()).enumerate() {
+                store_lanes(simd, sums, &mut lanes, 0);
+                for (out, &sum) in out.chunks_exact_mut(n_values + 1).zip(&lanes) {
+                    out[output] = sum.into() + offset;
+                }
             }
         }
     }
+}
+
+/// Adds a run's kernel `values`, times their patterns' `votes`, to `sums`. Returns the greatest of
+/// those values and `most`.
+#[inline(always)]
+fn cast_votes<T: Real, S: Simd>(
+    values: &[Lanes<T, S>; RUN],
+    votes: &[&[T]; RUN],
+    sums: &mut [Lanes<T, S>],
+    mut most: Lanes<T, S>,
+) -> Lanes<T, S> {
+    let blocks = values.as_chunks::<BLOCK>().0.iter().zip(votes.as_chunks::<BLOCK>().0);
+    for (&[p, q, r, s], &[a, b, c, d]) in blocks {
+        for ((((sums, &a), &b), &c), &d) in sums.iter_mut().zip(a).zip(b).zip(c).zip(d) {
+            for half in 0..2 {
+                sums[half] +=
+                    p[half].mul_add(a, q[half].mul_add(b, r[half].mul_add(c, s[half] * d)));
+            }
+        }
+        for half in 0..2 {
+            most[half] = most[half].max(p[half].max(q[half]).max(r[half].max(s[half])));
+        }
+    }
+    most
+}
+
+/// A counting sort: the rows in order of their cells, and each row's place in that order.
+fn sorted_by_cell(cells: &[usize], n_cells: usize) -> (Vec<usize>, Vec<usize>) {
+    let mut next = vec![0; n_cells + 1];
+    cells.iter().for_each(|&cell| next[cell + 1] += 1);
+    (0..n_cells).for_each(|cell| next[cell + 1] += next[cell]);
+    let (mut rows, mut places) = (vec![0; cells.len()], Vec::with_capacity(cells.len()));
+    for (row, &cell) in cells.iter().enumerate() {
+        rows[next[cell]] = row;
+        places.push(next[cell]);
+        next[cell] += 1;
+    }
+    (rows, places)
 }

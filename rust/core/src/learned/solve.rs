@@ -7,7 +7,7 @@ use faer::linalg::solvers::{DenseSolveCore, Llt};
 use faer::traits::RealField;
 use faer::{Mat, MatRef, Side};
 use fearless_simd::{dispatch, prelude::*};
-use ndarray::ArrayView2;
+use ndarray::{Array1, ArrayView2};
 
 use super::geometry::{Geometry, Placer, Run};
 use super::kernel::{RUN, indices_from, store_lanes};
@@ -84,9 +84,21 @@ impl<T: Solvable> System<T> {
         }
     }
 
-    /// The kernel between two different rows.
-    pub fn kernel(&self, i: usize, j: usize) -> f64 {
-        self.padded[(i.max(j), i.min(j))].into() - 1.0
+    /// For each row from `first` on, its greatest kernel value among the rows of other groups.
+    pub fn likeness(&self, groups: &[isize], first: usize) -> Array1<f64> {
+        let greater = |a: T, b: T| if a > b { a } else { b };
+        let mut most = vec![T::of(1.0); groups.len()];
+        for (j, group) in groups.iter().enumerate() {
+            let from = first.max(j + 1);
+            let (earlier, later) = most.split_at_mut(from);
+            let pairs = self.padded.col_as_slice(j)[from..].iter().zip(&groups[from..]);
+            let values = pairs.map(|(&value, other)| if other == group { T::ZERO } else { value });
+            later.iter_mut().zip(values.clone()).for_each(|(to, from)| *to = greater(*to, from));
+            if j >= first {
+                earlier[j] = values.fold(earlier[j], greater);
+            }
+        }
+        most[first..].iter().map(|&value| value.into() - 1.0).collect()
     }
 
     /// The Cholesky factor, with `ridges` on the diagonal.
