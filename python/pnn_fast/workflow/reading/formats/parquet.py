@@ -165,7 +165,8 @@ class ParquetPiece:
         stored = [column for column in wanted.values() if column not in implied]
         categories = {wanted[spec.name] for spec in specs if spec.kind == "category"}
         with _open(self.file.source, self.file.coded & categories) as parquet:
-            step = max(256, BATCH_CELLS // max(len(wanted), 20))  # More rows would leave the cache.
+            # More rows would leave the cache, and fewer would give a large model's cells too few.
+            step = max(256, BATCH_CELLS // max(len(wanted), 10))
             for part in parquet.iter_batches(step, list(self.row_groups), stored, False):
                 part.validate(full=True)  # Nothing else checks that its text is UTF-8.
                 cells = {
