@@ -1,26 +1,27 @@
-"""Batch scoring: memory, speed against a pandas script, a cluster's rates, and the input checks."""
+"""Batch scoring: time and memory against LightGBM, a cluster's rates, and the input checks."""
 
 import argparse
+import filecmp
+import os
 import pickle
-import subprocess
 import sys
 import time
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+import cloudpickle
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.csv
 import pyarrow.parquet as pq
-from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import PolynomialFeatures, StandardScaler
-from sklearn.svm import LinearSVC
 
 from benches import tables
-from benches.harness import ROOT, duration, peak_megabytes, publish, race
+from benches.commands import Run
+from benches.harness import duration, publish
+from benches.rivals import Predict, lightgbm
 from benches.suites import SMALL_SUITE, small_folds
-from pnn_fast import load_model, save_model
+from pnn_fast import load_model
 from pnn_fast.estimators.blas import blas_threads
 from pnn_fast.functions.threads import thread_share
 from pnn_fast.workflow import score_files
@@ -28,106 +29,76 @@ from pnn_fast.workflow.scoring.monitor import UNUSUAL
 from pnn_fast.workflow.scoring.parallel import Threads
 from pnn_fast.workflow.scoring.table_model import TableModel
 
-COLUMNS = [f"x{column}" for column in range(20)]
+TABLE = "flight_delays"
 FORMATS = {"Parquet": ".parquet", "CSV": ".csv"}
-SIGMA = 4.0
+OURS, TUNED, PLAIN = "`pnn-fast predict`", "LightGBM, tuned", "LightGBM at its defaults"
+CHECKED_ROWS = 2000
 
 
-def cases(n_rows: int, seed: int) -> tuple[pd.DataFrame, np.ndarray]:
-    """Four overlapping classes of standard-normal rows."""
-    rng = np.random.default_rng(seed)
-    classes = rng.integers(4, size=n_rows)
-    rows = rng.standard_normal((n_rows, len(COLUMNS))) + 2 * np.eye(4, len(COLUMNS))[classes]
-    return pd.DataFrame(rows, columns=COLUMNS), np.array(["A", "B", "C", "D"])[classes]
+class Race:
+    """The three models, trained on the flights and saved in a folder."""
+
+    def __init__(self, folder: Path) -> None:
+        self.folder, self.flights = folder, tables.read(TABLE)
+        y, classes = pd.factorize(self.flights.pop("target"), sort=True)
+        self.files = {OURS: folder / "m.pnn", TUNED: folder / "tuned", PLAIN: folder / "plain"}
+        training = tables.DATA / "tables" / f"{TABLE}.csv"
+        Run.of_module("pnn_fast", "train", training, "-o", self.files[OURS])
+        self.models: dict[str, Predict] = {OURS: load_model(self.files[OURS]).predict_proba}
+        for name in TUNED, PLAIN:
+            self.models[name] = lightgbm(
+                self.flights, y, False, os.cpu_count(), tuned=name == TUNED
+            )
+            self.files[name].write_bytes(cloudpickle.dumps((self.models[name], classes)))
+
+    def new_cases(self, n_rows: int, suffix: str) -> Path:
+        """Flights drawn at random, with an ID, as pandas saves them."""
+        path = self.folder / f"new-{n_rows}{suffix}"
+        cases = self.flights.sample(n_rows, replace=True, random_state=0, ignore_index=True)
+        save = getattr(cases.reset_index(names="id"), f"to_{suffix[1:]}")
+        save(path, index=False)
+        return path
+
+    def run(self, name: str, source: Path, output: Path, *options: str) -> Run:
+        """One program's run. Every row must be there in order, the last with the right answers."""
+        if name == OURS:
+            words = "predict", self.files[name], source, "-o", output, "--keep", "id", *options
+            run = Run.of_module("pnn_fast", *words)
+        else:
+            run = Run.of_module("benches.pandas_script", self.files[name], source, output)
+        cases, found = read(source), read(output)
+        assert found["id"].equals(cases["id"])
+        expected = self.models[name](cases[-CHECKED_ROWS:].drop("id").to_pandas())
+        np.testing.assert_allclose(found["p_late"][-CHECKED_ROWS:], expected[:, 0], atol=1e-9)
+        return run
 
 
-def write_cases(path: Path, n_rows: int) -> Path:
-    """An ID and 20 columns in full precision; Parquet in Arrow's default row groups."""
-    writer_for = pq.ParquetWriter if path.suffix == ".parquet" else pyarrow.csv.CSVWriter
-    schema = pa.schema([("id", pa.int64()), *((name, pa.float64()) for name in COLUMNS)])
-    with writer_for(path, schema) as writer:
-        for start in range(0, n_rows, 1 << 20):
-            ids = np.arange(start, min(start + (1 << 20), n_rows))
-            writer.write_table(pa.table({"id": ids, **cases(len(ids), start + 1)[0]}, schema))
-    return path
-
-
-def train(folder: Path) -> None:
-    """The 384-pattern hybrid as a model file, and the same numbers in scikit-learn's steps."""
-    X, y = cases(384, 0)
-    model = TableModel("extended-pnn-ito-svm", params={"sigma": SIGMA}).fit(X, y)
-    save_model(model, folder / "model.pnn")
-    hybrid, scaler = model.estimator_, StandardScaler().fit(X.to_numpy())
-    svm = make_pipeline(PolynomialFeatures(2, include_bias=False), LinearSVC())
-    svm.fit(np.eye(4, len(COLUMNS) + 4), hybrid.classes_)
-    svm[-1].coef_, svm[-1].intercept_ = hybrid.svm_.coef_, hybrid.svm_.intercept_
-    parts = scaler, scaler.transform(X.to_numpy()), y, SIGMA, svm, hybrid.temperature_
-    (folder / "model.pickle").write_bytes(pickle.dumps(parts))
-
-
-def our_run(source: Path, output: Path) -> str:
-    """A program that runs `pnn-fast predict`."""
-    arguments = ["predict", source.with_name("model.pnn"), source, "-o", output, "--keep", "id"]
-    return f"from pnn_fast.cli import main; assert main({list(map(str, arguments))}) == 0"
-
-
-def read_output(path: Path) -> pa.Table:
+def read(path: Path) -> pa.Table:
     return pq.read_table(path) if path.suffix == ".parquet" else pyarrow.csv.read_csv(path)
 
 
-def check_output(path: Path, n_rows: int) -> None:
-    """Every row is there in order, and the first have the answers that a frame gets."""
-    found = read_output(path)
-    np.testing.assert_array_equal(found["id"], np.arange(n_rows))
-    X = cases(min(n_rows, 1 << 20), 1)[0][:10_000]
-    expected = load_model(path.with_name("model.pnn")).predict_proba(X)[:, 0]
-    np.testing.assert_allclose(found["p_A"][: len(X)], expected, atol=1e-9)
-
-
-def memory(folder: Path, n_rows: int) -> None:
-    rows = []
-    for name, suffix in FORMATS.items():
-        peaks = {}
-        for size in n_rows // 10, n_rows:
-            source, output = write_cases(folder / f"new{suffix}", size), folder / f"out{suffix}"
-            peaks[size] = peak_megabytes(our_run(source, output))
-            check_output(output, size)
-            source.unlink()
-            output.unlink()
-        shown = {f"{size:,} rows": f"{peak:.0f} MB" for size, peak in peaks.items()}
-        growth = peaks[n_rows] / peaks[n_rows // 10] - 1
-        rows.append({"from and to": name, **shown, "growth": f"{growth:+.0%}"})
-    publish("batch-memory", rows)
-
-
-def speed(folder: Path, n_rows: int) -> None:
-    def runner(*arguments: object):
-        command = [sys.executable, *map(str, arguments)]
-        return lambda: subprocess.run(command, cwd=ROOT, check=True, capture_output=True)
-
-    rows, n_rows = [], n_rows // 2
-    for name, suffix in FORMATS.items():
-        source = write_cases(folder / f"new{suffix}", n_rows)
-        ours, theirs = folder / f"out{suffix}", folder / f"rival{suffix}"
-        script = "-m", "benches.pandas_script", folder / "model.pickle", source, theirs
-        runners = runner("-c", our_run(source, ours)), runner(*script, "C"), runner(*script, "F")
-        times = np.min([race(*runners, seconds=0) for _ in range(2)], axis=0)
-        check_output(ours, n_rows)
-        found, expected = read_output(ours), read_output(theirs)
-        assert found["prediction"].equals(expected["prediction"].cast(pa.string()))
-        np.testing.assert_allclose(found["p_A"], expected["p_A"], atol=1e-9)
-        plain, tuned = (f"{duration(t)} ({t / times[0]:.1f}x)" for t in times[1:])
-        rows.append(
-            {
-                "from and to": name,
-                "rows": f"{n_rows:,}",
-                "`pnn-fast predict`": duration(times[0]),
-                "pandas script": plain,
-                'with `order="F"`': tuned,
-            }
-        )
-        for path in source, ours, theirs:
-            path.unlink()
+def speed(race: Race, n_rows: int, *, whole: bool) -> None:
+    rows, sizes = [], (10, n_rows // 10, n_rows)
+    for file_format, suffix in FORMATS.items():
+        sources = [race.new_cases(size, suffix) for size in sizes]
+        output, spread = race.folder / f"out{suffix}", race.folder / f"spread{suffix}"
+        for name in OURS, TUNED, PLAIN:
+            scaled = name == TUNED and not whole
+            runs = [race.run(name, source, output) for source in sources[: 2 if scaled else 3]]
+            cells, seconds = list(map(str, runs)), runs[-1].seconds
+            if scaled:
+                seconds = runs[0].seconds + 10 * (seconds - runs[0].seconds)
+                cells.append(f"about {duration(seconds)} (scaled)")
+            if name == OURS:
+                ours = seconds
+                race.run(name, sources[-1], spread, "--workers", "2")
+                assert read(spread).equals(read(output))
+                assert suffix != ".csv" or filecmp.cmp(spread, output, shallow=False)
+            rows.append(
+                {"from and to": file_format, "program": name}
+                | {f"{size:,} rows": cell for size, cell in zip(sizes, cells, strict=True)}
+                | {"its time over ours": f"{seconds / ours:.1f}"}
+            )
     publish("batch-speed", rows)
 
 
@@ -142,39 +113,33 @@ class Stopwatch(Threads):
             sent = pickle.dumps(part)
             start = time.process_time()
             with blas_threads(1), thread_share(1):
-                returned = pickle.dumps(job(pickle.loads(sent)))
+                returned = pickle.dumps(list(job(pickle.loads(sent))))
             self.in_jobs += time.process_time() - start
             yield pickle.loads(returned)
 
 
-def cluster(folder: Path, n_rows: int) -> None:
+def cluster(race: Race, n_rows: int) -> None:
     """What a billion rows would take on 100 one-core workers, from each side's measured rate."""
-    rows, n_rows = [], n_rows // 10
-    hybrid = load_model(folder / "model.pnn")
-    large = TableModel("pnn", params={"sigma": 0.5}).fit(*cases(50_000, 0))
-    for name, suffix, model, size in (
-        ("384-pattern hybrid, Parquet", ".parquet", hybrid, n_rows),
-        ("384-pattern hybrid, CSV", ".csv", hybrid, n_rows),
-        ("50,000-pattern PNN, Parquet", ".parquet", large, n_rows // 10),
-    ):
-        source, watch = write_cases(folder / f"new{suffix}", size), Stopwatch()
-        start = time.process_time()
-        summary = score_files(model, source, folder / f"out{suffix}", keep="id", runner=watch)
-        worker, client = size / watch.in_jobs, size / (time.process_time() - start - watch.in_jobs)
-        assert summary.rows == size
+    rows, model = [], load_model(race.files[OURS])
+    for file_format, suffix in FORMATS.items():
+        source, output = race.new_cases(n_rows, suffix), race.folder / f"out{suffix}"
+        watch, start = Stopwatch(), time.process_time()
+        assert score_files(model, source, output, keep="id", runner=watch).rows == n_rows
+        writing = time.process_time() - start - watch.in_jobs
+        worker, writer = n_rows / watch.in_jobs, n_rows / writing
         rows.append(
             {
-                "model and format": name,
+                "from and to": file_format,
                 "one worker, rows/s": f"{float(f'{worker:.2g}'):,.0f}",
-                "the writing process, rows/s": f"{float(f'{client:.2g}'):,.0f}",
-                "estimate: one output file": f"{1e9 / min(100 * worker, client):,.0f} s",
+                "the writing process, rows/s": f"{float(f'{writer:.2g}'):,.0f}",
+                "estimate: one output file": f"{1e9 / min(100 * worker, writer):,.0f} s",
                 "estimate: workers write": f"{1e9 / (100 * worker):,.0f} s",
             }
         )
     publish("batch-cluster", rows)
 
 
-def checks(*_: object) -> None:
+def checks() -> None:
     """How often a changed unit is caught on real tables, and how often nothing is amiss."""
     sizes = {"one new row": 1, "30 new rows": 30}
     caught: dict[str, dict[str, list[bool]]] = {}
@@ -202,12 +167,17 @@ def checks(*_: object) -> None:
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (memory, speed, cluster, checks)}
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--rows", type=int, default=10_000_000, help="the largest file's rows")
-    parser.add_argument("--only", choices=parts, action="append")
+    parser.add_argument("--rows", type=int, default=5_000_000, help="the largest file's rows")
+    parser.add_argument(
+        "--whole", action="store_true", help="give the tuned LightGBM that file too"
+    )
+    parser.add_argument("--only", choices=["speed", "checks"])
     options = parser.parse_args()
-    with TemporaryDirectory() as scratch:
-        train(Path(scratch))
-        for part in options.only or parts:
-            parts[part](Path(scratch), options.rows)
+    if options.only != "checks":
+        with TemporaryDirectory() as scratch:
+            race = Race(Path(scratch))
+            speed(race, options.rows, whole=options.whole)
+            cluster(race, options.rows // 5)
+    if options.only != "speed":
+        checks()

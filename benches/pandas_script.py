@@ -1,30 +1,24 @@
-"""The rival in bench_batch: the hybrid as a chunked pandas script. MODEL INPUT OUTPUT ORDER."""
+"""The rival in bench_batch: a booster in a chunked pandas script. MODEL INPUT OUTPUT."""
 
 import pickle
 import sys
 from pathlib import Path
 
-import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
-from scipy.special import softmax
 
-from benches.rivals import tiled_numpy_proba
+CHUNK_ROWS = 100_000
 
-CHUNK_ROWS = 20_000
-
-model, source, output = map(Path, sys.argv[1:4])
-scaler, patterns, labels, sigma, svm, temperature = pickle.loads(model.read_bytes())
-svm[0].set_params(order=sys.argv[4])
+model, source, output = map(Path, sys.argv[1:])
+predict_proba, classes = pickle.loads(model.read_bytes())
 
 
 def scored(chunk: pd.DataFrame) -> pd.DataFrame:
-    rows = scaler.transform(chunk.drop(columns="id").to_numpy()).clip(-6, 6)
-    scores = svm.decision_function(np.c_[rows, tiled_numpy_proba(rows, patterns, labels, sigma)])
-    proba = zip(svm.classes_, softmax(scores / temperature, axis=1).T, strict=True)
-    columns = {"id": chunk["id"], "prediction": svm.classes_[scores.argmax(axis=1)]}
-    return pd.DataFrame(columns | {f"p_{label}": p for label, p in proba})
+    proba = predict_proba(chunk.drop(columns="id"))
+    columns = {"id": chunk["id"], "prediction": classes.take(proba.argmax(axis=1))}
+    shares = {f"p_{label}": p for label, p in zip(classes, proba.T, strict=True)}
+    return pd.DataFrame(columns | shares)
 
 
 if source.suffix == ".csv":
