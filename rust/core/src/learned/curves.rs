@@ -1,12 +1,17 @@
 //! From coded cells to positions: each feature is a piecewise linear curve of one column.
 
+use std::array;
+use std::hint::select_unpredictable;
+
 use ndarray::ArrayView2;
 
+use super::kernel::indices_from;
 use crate::error::{check_each, check_size};
 use crate::simd::Real;
 use crate::{Error, Result, Threads};
 
 const TASK_ROWS: usize = 256;
+const AT_ONCE: usize = 4;
 
 struct Curve {
     source: usize,
@@ -18,13 +23,25 @@ struct Curve {
 }
 
 impl Curve {
-    /// The curve is flat beyond its knots.
+    /// The heights at some cells. The curve is flat beyond its knots.
+    ///
+    /// Each step of a binary search waits for the last, so several searches go in step.
     #[inline(always)]
-    fn at(&self, cell: f64) -> f64 {
-        let inside = cell.max(self.knots[0]).min(self.knots[self.knots.len() - 1]);
-        let knot = self.knots[1..].partition_point(|&knot| knot <= inside);
-        let height = self.heights[knot] + (inside - self.knots[knot]) * self.slopes[knot];
-        if cell.is_nan() { self.gap } else { height }
+    fn at(&self, cells: [f64; AT_ONCE]) -> [f64; AT_ONCE] {
+        let (first, last) = (self.knots[0], self.knots[self.knots.len() - 1]);
+        let (mut knots, mut left) = ([0; AT_ONCE], self.knots.len());
+        while left > 1 {
+            let half = left / 2;
+            for (knot, cell) in knots.iter_mut().zip(cells) {
+                *knot = select_unpredictable(self.knots[*knot + half] <= cell, *knot + half, *knot);
+            }
+            left -= half;
+        }
+        array::from_fn(|index| {
+            let (cell, knot) = (cells[index], knots[index]);
+            let along = cell.clamp(first, last) - self.knots[knot];
+            if cell.is_nan() { self.gap } else { self.heights[knot] + along * self.slopes[knot] }
+        })
     }
 }
 
@@ -73,16 +90,20 @@ impl Curves {
         check_each("sources", "columns", self.0.iter().map(|c| c.source), |&c| c < coded.ncols())?;
         let work = 32 * out.len();
         threads.run(out.chunks_mut(TASK_ROWS * width.max(1)).enumerate(), work, |(task, out)| {
-            let first = task * TASK_ROWS;
-            // Curve by curve, the rows' searches are of one length, and the processor overlaps them.
             for (feature, curve) in self.0.iter().enumerate() {
-                let (column, cells) = (curve.source, coded.column(curve.source));
-                for (row, out) in (first..).zip(out.chunks_exact_mut(width)) {
-                    let value: f64 = cells[row].into();
-                    if value.is_infinite() {
+                let (column, all) = (curve.source, coded.column(curve.source));
+                let firsts = (task * TASK_ROWS..).step_by(AT_ONCE);
+                for (first, out) in firsts.zip(out.chunks_mut(AT_ONCE * width)) {
+                    let cells = indices_from(first, all.len()).map(|row| all[row].into());
+                    if let Some(at) = cells.iter().position(|cell: &f64| cell.is_infinite()) {
+                        let (row, value) = (first + at, cells[at]);
                         return Err(Error::NotFinite { name: "X", row, column, value });
                     }
-                    out[feature] = curve.at(value);
+                    for (index, height) in curve.at(cells).into_iter().enumerate() {
+                        if let Some(out) = out.get_mut(index * width + feature) {
+                            *out = height;
+                        }
+                    }
                 }
             }
             Ok(())

@@ -83,7 +83,10 @@ fn solve_expert<T: Solvable>(
         factor.L().submatrix(start, start, tail, tail),
         Par::Seq,
     );
-    let left_out = LeftOut::new((root.transpose() * &root).as_ref(), |i| groups[start + i])?;
+    let left_out = LeftOut::new(&groups[start..], |own| {
+        let columns = Mat::from_fn(tail, own.len(), |i, j| root[(i, own[j])]);
+        columns.transpose() * &columns
+    })?;
     let errors = left_out.solve(votes.subrows(start, tail));
     for ((i, k), out) in errors_out.indexed_iter_mut() {
         *out = errors[(first_own - start + i, k)].into();

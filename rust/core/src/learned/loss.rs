@@ -72,7 +72,10 @@ impl Loss {
             let half_log_det: f64 = (0..n_rows).map(|i| factor.L()[(i, i)].into().ln()).sum();
             (half_log_det + 0.5 * n_rows as f64 * variance.ln(), 0.0)
         } else {
-            let left_out = LeftOut::new(inverse.as_ref(), |i| training.groups[rows[i]])?;
+            let groups = Vec::from_iter(rows.iter().map(|&row| training.groups[row]));
+            let left_out = LeftOut::new(&groups, |own| {
+                Mat::from_fn(own.len(), own.len(), |i, j| inverse[(own[i], own[j])])
+            })?;
             let errors = left_out.solve(votes.as_ref());
             let weights = Vec::from_iter(rows.iter().map(|&row| training.weights[row]));
             let (loss, by_errors, by_sharpness) = match self {

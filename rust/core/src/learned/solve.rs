@@ -127,13 +127,13 @@ fn cholesky<T: Solvable>(lower: MatRef<T>) -> Result<Llt<T>> {
 pub(super) struct LeftOut<T>(Vec<(Vec<usize>, Mat<T>)>);
 
 impl<T: Solvable> LeftOut<T> {
-    pub fn new(inverse: MatRef<T>, group_of: impl Fn(usize) -> isize) -> Result<Self> {
-        let mut order = Vec::from_iter(0..inverse.nrows());
-        order.sort_by_key(|&i| group_of(i));
-        let groups = order.chunk_by(|&i, &j| group_of(i) == group_of(j)).map(|members| {
-            let size = members.len();
-            let mut block = Mat::from_fn(size, size, |i, j| inverse[(members[i], members[j])]);
-            match size {
+    /// `block_of` gives the block of `A` for the rows of one group.
+    pub fn new(groups: &[isize], block_of: impl Fn(&[usize]) -> Mat<T>) -> Result<Self> {
+        let mut order = Vec::from_iter(0..groups.len());
+        order.sort_by_key(|&i| groups[i]);
+        let groups = order.chunk_by(|&i, &j| groups[i] == groups[j]).map(|members| {
+            let mut block = block_of(members);
+            match members.len() {
                 1 => block[(0, 0)] = T::of(block[(0, 0)].into().recip()),
                 _ => block = cholesky(block.as_ref())?.inverse(),
             }
