@@ -37,3 +37,9 @@ def test_misleading_scores_keep_their_order_and_claim_nothing(rng, dtype):
 def test_huge_scores_do_not_overflow(rng):
     scores = rng.normal(size=(20, 4)) * 10.0 ** rng.integers(-3, 200, (20, 1))
     np.testing.assert_allclose(tempered_proba(scores, 0.3), softmax(scores / 0.3, axis=1))
+
+
+def test_a_lucky_few_rows_do_not_make_the_probabilities_a_step(rng):
+    scores = rng.normal(size=(60, 40))
+    classes = (rng.random(scores.shape) < expit(2 * scores)).astype(int)
+    assert min(map(fit_temperature, scores, classes)) > 1 / 5  # The true temperature is 1.

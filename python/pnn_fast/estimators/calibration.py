@@ -7,10 +7,12 @@ from pnn_fast.functions.checks import Codes, Floats
 
 _LOG_TEMPERATURES = np.linspace(-6, 6, 13)
 """Where the search starts, in units of the typical gap between a row's scores."""
+_SHARP = -1.4
+"""A log temperature below this needs evidence, as a few rows can favour a step by luck."""
 
 
 def fit_temperature(scores: Floats, codes: Codes, weights: Floats | None = None) -> float:
-    """The temperature at which `tempered_proba` has the least Brier score on held-out rows.
+    """The temperature at which `tempered_proba` has about the least held-out Brier score.
 
     `scores` is a `decision_function`: (n, K), or (n,) for two classes. `codes` is each row's class.
     """
@@ -23,13 +25,14 @@ def fit_temperature(scores: Floats, codes: Codes, weights: Floats | None = None)
     truth[np.arange(n_rows), codes] = 1 - 1 / (n_rows + 2)
     unit = float(np.median(np.ptp(table, axis=1))) or 1.0
 
-    def brier(log_temperature: float) -> float:
+    def loss(log_temperature: float) -> float:
         errors = tempered_proba(table, unit * np.exp(log_temperature)) - truth
-        return np.average(np.vecdot(errors, errors), weights=weights)
+        doubt = min(log_temperature - _SHARP, 0) ** 2 / (2 * n_rows)
+        return np.average(np.vecdot(errors, errors), weights=weights) + doubt
 
     # The loss is flat at both ends, where a local search alone would be lost.
-    start = min(_LOG_TEMPERATURES, key=brier)
-    return unit * float(np.exp(minimize_scalar(brier, bounds=(start - 1, start + 1)).x))
+    start = min(_LOG_TEMPERATURES, key=loss)
+    return unit * float(np.exp(minimize_scalar(loss, bounds=(start - 1, start + 1)).x))
 
 
 def tempered_proba(scores: Floats, temperature: float) -> Floats:

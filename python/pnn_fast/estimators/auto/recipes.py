@@ -54,7 +54,9 @@ class Recipe:
         spreads = spreads._replace(bin=freedom**1.5 * spreads.bin)
         shapes = tuple(shape for shape in self.shapes if shape != "quadratic")
         steps = round(freedom * 15_000 / self.grown_batch_rows)
-        return Recipe(shapes, self.loss, spreads, steps, self.grown_batch_rows, self.least_ridge)
+        return type(self)(
+            shapes, self.loss, spreads, steps, self.grown_batch_rows, self.least_ridge
+        )
 
 
 _ROUGH, _SMOOTH = ("laplacian", "exponential"), ("laplacian", "matern", "quadratic")
