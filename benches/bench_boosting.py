@@ -12,9 +12,10 @@ from benches import suites
 from benches.harness import duration, publish, race
 from benches.rivals import auto, catboost, lightgbm
 
-OURS, THREADS = "pnn_fast", 2
+OURS, ALONE, THREADS = "pnn_fast", "pnn_fast, one thread", 2
 MODELS = {
     OURS: auto,
+    ALONE: lambda X, y, regression, _: auto(X, y, regression, 1),
     "CatBoost": catboost,
     "LightGBM, tuned": lightgbm,
     "LightGBM, defaults": partial(lightgbm, tuned=False),
@@ -66,7 +67,7 @@ def summary_rows(results, regression):
 
 def table_rows(results, measure):
     for title, figures in results.groupby(level=0, sort=False):
-        figures = figures.droplevel(0)
+        figures = figures.droplevel(0).drop(ALONE)
         speed = figures["rate"][OURS] / figures["rate"]["LightGBM, tuned"]
         yield {
             "table": title,

@@ -2,6 +2,7 @@
 
 import numpy as np
 import pandas as pd
+from joblib import Parallel, delayed
 from sklearn.metrics import mean_absolute_error, r2_score, roc_auc_score
 
 from benches.harness import publish
@@ -12,13 +13,13 @@ N_TABLES, N_ROWS, N_NEW = 100, 400, 3000
 MAX_ESCAPE = 0.05
 
 
-def one_table(kind: str, seed: int, schemes: tuple[str, ...] = ()) -> list[dict[str, object]]:
+def one_table(kind: str, seed: int) -> list[dict[str, object]]:
     """For each metric: what `train` announced, and what its model scored on new cases."""
     past, new = KINDS[kind](np.random.default_rng([seed, len(kind)]), N_ROWS, N_NEW)
     file = Upload("past.csv", past.to_csv(index=False).encode())
     table, more = read_table(file), {}
     if table.classes:
-        model, result = train(table, Plan(schemes, pass_class="well", max_escape=MAX_ESCAPE))
+        model, result = train(table, Plan(pass_class="well", max_escape=MAX_ESCAPE))
         answers, ill = model.assess(new).frame, new["y"] == "ill"
         truths = {
             "auc": roc_auc_score(ill, answers["p_ill"]),
@@ -26,16 +27,16 @@ def one_table(kind: str, seed: int, schemes: tuple[str, ...] = ()) -> list[dict[
         }
         more["escaped"] = np.mean(answers["decision"][ill] == "pass")
     else:
-        model, result = train(table, Plan(schemes))
+        model, result = train(table)
         predicted = model.predict(new)
         truths = {
             "r2": r2_score(new["y"], predicted),
             "mae": mean_absolute_error(new["y"], predicted),
         }
     more["related"] = result.units.related
+    announced = result.scores[result.best] | {result.metric: result.headline}
     return [
-        {"kind": kind, "metric": metric, "truth": truth, **more}
-        | vars(result.scores[result.best][metric])
+        {"kind": kind, "metric": metric, "truth": truth, **more, **vars(announced[metric])}
         for metric, truth in truths.items()
     ]
 
@@ -61,16 +62,10 @@ def summary(runs: pd.DataFrame) -> list[dict[str, object]]:
 
 
 def main() -> None:
-    # The plain kernel schemes are quick, and recall a repeated row as well as any.
-    runs = [
-        run
-        for kind in KINDS
-        for seed in range(N_TABLES)
-        for run in one_table(kind, seed, ("grnn" if "quantity" in kind else "pnn",))
-    ]
-    publish("figures", summary(pd.DataFrame(runs)))
-    runs = [run for kind in KINDS for seed in range(N_TABLES // 5) for run in one_table(kind, seed)]
-    publish("figures-default", summary(pd.DataFrame(runs)))
+    tables = Parallel(n_jobs=-1, verbose=1)(
+        delayed(one_table)(kind, seed) for kind in KINDS for seed in range(N_TABLES)
+    )
+    publish("figures", summary(pd.DataFrame([run for runs in tables for run in runs])))
 
 
 if __name__ == "__main__":

@@ -52,7 +52,20 @@ def test_each_row_is_predicted_once_by_a_model_that_never_saw_it():
         others = np.setdiff1d(np.arange(len(y)), rows)
         expected[rows] = make_scheme("logit").fit(X[others], y[others]).predict_proba(X[rows])[:, 1]
     assert sorted(held.rows) == list(range(len(y)))
-    assert result.headline.value == pytest.approx(roc_auc_score(y, expected))
+    assert result.scores["logit"]["auc"].value == pytest.approx(roc_auc_score(y, expected))
+
+
+@pytest.mark.parametrize(("n_cases", "copies"), [(60, 1), (60, 3), (200, 1)])
+def test_with_few_cases_the_headline_is_the_auc_within_folds(n_cases, copies, rng):
+    cases = pd.DataFrame(rng.normal(size=(n_cases, 4))).add_prefix("x")
+    cases["ill"] = rng.permutation(np.arange(n_cases) % 2)
+    result = compare(table_of(cases.loc[cases.index.repeat(copies)]), LOGIT)
+    truth, proba = result.held.truth, result.trial().proba[:, 1]
+    pooled = roc_auc_score(truth, proba)
+    within = np.mean(list(map(roc_auc_score, np.split(truth, 5), np.split(proba, 5))))
+    assert pooled != pytest.approx(within)
+    assert result.headline.value == pytest.approx(within if n_cases < 200 else pooled)
+    assert result.headline.low <= result.scores["logit"]["auc"].low
 
 
 def test_the_best_comes_first_and_the_baseline_last(rng):
@@ -114,7 +127,7 @@ def test_rescoring_gives_what_comparing_afresh_would():
 def test_noise_is_not_called_better_than_the_baseline():
     result = compare(table_of(parts(gap=0)), Plan(("logit", "pnn", "pnn-classical")))
     assert verdict(result).startswith("No scheme is clearly better than guessing")
-    assert result.headline.value < result.scores[result.best][result.metric].value
+    assert result.headline.value - result.auc_lost < result.scores[result.best]["auc"].value
 
 
 def test_a_rare_class_in_mixed_groups_is_shared_among_the_folds():

@@ -19,6 +19,7 @@ from pnn_fast.workflow.evaluation.intervals import Estimate, Measure, Sampling
 from pnn_fast.workflow.evaluation.judging import metrics_of, part_by_part, tuned
 from pnn_fast.workflow.evaluation.metrics import Answers, Metrics
 from pnn_fast.workflow.evaluation.plan import Plan
+from pnn_fast.workflow.evaluation.pooling import auc_lost
 from pnn_fast.workflow.evaluation.samples import targets
 from pnn_fast.workflow.evaluation.second_looks import Giveaway, figure_on_repeats, find_giveaway
 from pnn_fast.workflow.evaluation.trials import BASELINE, YARDSTICK, Experiment, Trial, without_keys
@@ -56,7 +57,8 @@ class Comparison:
     scores : dict of str to dict of str to Estimate
         For each trial, each metric on the held-out rows.
     headline : Estimate
-        What to expect of the best scheme on new cases: its `metric`, corrected for the choice.
+        What to expect of the best scheme on new cases: its `metric`, corrected for the choice,
+        plus `auc_lost`.
     ties : list of str
         The other trials that the best did not clearly beat.
     behind_yardstick : bool
@@ -66,6 +68,8 @@ class Comparison:
     on_repeats : Estimate or None
         The figure with rows dealt at random, if that is clearly better than the headline.
     giveaway : Giveaway or None
+    auc_lost : float
+        In a small table, what the best scheme's AUC lost by comparing rows of different folds.
     """
 
     experiment: Experiment
@@ -80,6 +84,7 @@ class Comparison:
     skipped: dict[str, str]
     on_repeats: Estimate | None = None
     giveaway: Giveaway | None = None
+    auc_lost: float = 0.0
     parts: tuple["Comparison", ...] = ()
     joint_table: Table | None = None
 
@@ -315,6 +320,8 @@ def _ranked(
     best, *others = sorted((name for name in names if name != YARDSTICK), key=standing)
     ours = measures[best]
     headline = sampling.picked(ours, [measures[name] for name in others], plan.seed)
+    lost = auc_lost(experiment, trials[best], metrics) if metric == "auc" else 0.0
+    headline = headline.moved(lost) if lost else headline
     others += [YARDSTICK] * (YARDSTICK in trials)
     ties = [name for name in others if not sampling.beats(ours, measures[name])]
     if not _beats_guessing(sampling, ours, headline, measures[BASELINE]):
@@ -333,6 +340,7 @@ def _ranked(
         skipped,
         figure_on_repeats(experiment, best, plan, ours, told),
         find_giveaway(experiment, best, plan, ours, told),
+        lost,
     )
 
 

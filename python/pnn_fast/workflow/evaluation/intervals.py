@@ -31,6 +31,11 @@ class Estimate:
     low: float
     high: float
 
+    def moved(self, by: float) -> "Estimate":
+        """A share after a correction, with an interval that holds with or without it."""
+        ends = (self.value + by, self.low + min(by, 0), self.high + max(by, 0))
+        return Estimate(*np.clip(ends, 0, 1).tolist())
+
 
 @dataclass(frozen=True)
 class Measure:

@@ -65,6 +65,11 @@ class ClassMetrics:
     def names(self) -> tuple[str, ...]:
         return CLASS_METRICS + (TWO_CLASS_METRICS if self.two_classes else ())
 
+    @property
+    def ranked(self) -> tuple[int, ...]:
+        """The classes whose AUCs are averaged."""
+        return (self.focus,) if self.two_classes and self.focus is not None else self.tested
+
     def measure(self, metric: str, truth: Codes, answers: Answers) -> Measure:
         predicted, proba = answers.predicted, answers.proba
         chosen = self.tested if self.positive is None else (self.positive,)
@@ -89,8 +94,7 @@ class ClassMetrics:
         own = proba[np.arange(len(truth)), truth]
         match metric:
             case "auc":
-                ranked = sought if self.two_classes else self.tested
-                return _mean([_auc(proba[:, code], truth == code) for code in ranked])
+                return _mean([_auc(proba[:, code], truth == code) for code in self.ranked])
             case "average_precision":
                 return _mean([_average_precision(proba[:, code], truth == code) for code in sought])
             case "brier":

@@ -130,6 +130,8 @@ def method(comparison: Comparison) -> str:
     ]
     if (n_schemes := len(comparison.schemes)) > 1:
         sentences.append(f"The expected figure allows for having picked the best of {n_schemes}.")
+    if round(comparison.auc_lost, 3):
+        sentences.append("With so few cases, the expected AUC compares only rows of the same fold.")
     return " ".join(sentences)
 
 
