@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+from scipy.signal import lfilter
 from scipy.special import expit
 
 from pnn_fast.workflow import Plan, train
@@ -25,12 +26,23 @@ def test_a_row_passes_only_above_the_threshold_and_fails_only_as_a_bad_class():
     assert decided == ["pass", "review", "review", "fail"]
 
 
-@pytest.mark.parametrize(("n_held", "limit"), [(19, 0.05), (30, 0.1), (200, 0.02)])
+@pytest.mark.parametrize(("n_held", "limit"), [(8, 0.05), (19, 0.05), (30, 0.1), (200, 0.02)])
 def test_new_bad_rows_escape_at_the_limit_or_a_little_below(rng, n_held, limit):
     new, *_ = bad_rows(5000, rng)
     chosen = [choose_thresholds(*bad_rows(n_held, rng), (0,), limit) for _ in range(300)]
     escapes = np.mean([np.mean(thresholds.decide(new) == PASS) for thresholds in chosen])
     assert limit * 0.8 < escapes < limit * 1.15
+
+
+def test_the_limit_holds_where_the_bad_rows_drift(rng):
+    def log(n_rows):
+        good = expit(lfilter([0.3], [1, -0.97], rng.normal(size=100 + n_rows))[100:])
+        return np.column_stack([good, 1 - good])
+
+    periods, bad, new = np.arange(120) // 20, np.ones(120, int), log(50_000)
+    logs = [log(120) for _ in range(300)]
+    chosen = [choose_thresholds(p, p.argmax(axis=1), bad, periods, (0,), 0.05) for p in logs]
+    assert 0.005 < np.mean([np.mean(each.decide(new) == PASS) for each in chosen]) < 0.05
 
 
 def test_copies_do_not_loosen_the_threshold(rng):
@@ -67,4 +79,4 @@ def test_a_trained_model_meets_its_goal_on_new_rows(goal):
 
 def test_a_goal_that_the_rows_cannot_assure_is_said_to_be_so():
     _, result = train(table_of(parts(40)), Plan(("logit",), pass_class="good", max_escape=0.01))
-    assert "may let 1 in 21 pass; the goal needs 99." in wording.decision_costs(result)[-1]
+    assert "count as 20 independent cases. The goal needs 99," in wording.decision_costs(result)[-1]

@@ -5,12 +5,17 @@ from math import floor
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.special import chdtri, expit, logit, stdtrit
+from scipy.stats import rankdata
 
 from pnn_fast.estimators.folds import design_effect
 from pnn_fast.functions.checks import Codes, Floats
 
 DECISIONS = ("pass", "review", "fail")
 PASS, REVIEW, FAIL = range(3)
+
+_LEAST_CHANCE = 1e-3
+"""A forest's probability may be zero, which has no log odds."""
 
 
 @dataclass(frozen=True)
@@ -49,22 +54,49 @@ def choose_thresholds(
 
     A new bad row is as likely to take any rank among n held-out ones, so it beats the k-th
     highest with a chance of k / (n + 1). Related rows count as the fewer independent ones that
-    they are worth. With too few rows for k = 1, the highest is used.
+    they are worth. With too few for k = 1, the threshold is extrapolated beyond the highest.
     """
     bad = ~np.isin(truth, good)
     if not bad.any():
         return Thresholds(good, 1.0)
-    assurance = _assurance(proba[bad], predicted[bad], good)
-    ordered = np.sort(assurance)
-    worth = design_effect(ordered.searchsorted(assurance).astype(float), units[bad])
-    above = floor(round(max_escape * (len(ordered) + worth) - worth, 9))
-    return Thresholds(good, float(ordered[-1 - np.clip(above, 0, len(ordered) - 1)]))
+    chances = _good_chances(proba[bad], good)
+    ordered = np.sort(_assurance(proba[bad], predicted[bad], good))
+    n_cases = independent_cases(proba[bad], units[bad], good)
+    above = floor(round((max_escape * (n_cases + 1) - 1) * len(ordered) / n_cases, 9))
+    threshold = ordered[-1 - np.clip(above, 0, len(ordered) - 1)]
+    if above < 0 < max_escape:
+        threshold = max(threshold, _normal_bound(chances, n_cases, max_escape))
+    return Thresholds(good, float(threshold))
+
+
+def independent_cases(proba: Floats, units: Codes, good: tuple[int, ...]) -> float:
+    """How many independent rows these are worth at least, in ranking by their chance to be good.
+
+    A few units show only roughly how far their rows agree, so that is taken at its upper limit.
+    """
+    sizes, ranks = np.unique_counts(units).counts, rankdata(_good_chances(proba, good))
+    if len(sizes) == 1:
+        return 1.0
+    effect = design_effect(ranks, units) * len(sizes) / chdtri(len(sizes) - 1, 0.95)
+    return float(len(units) / min(effect, sizes @ sizes / len(units)))
+
+
+def _normal_bound(chances: Floats, n_cases: float, share: float) -> float:
+    """The chance that `share` of new rows exceed, if the log odds are spread normally."""
+    if n_cases <= 1:
+        return 1.0
+    odds = logit(chances.clip(_LEAST_CHANCE, 1 - _LEAST_CHANCE))
+    spread = odds.std() * np.sqrt((n_cases + 1) / (n_cases - 1))
+    return float(expit(odds.mean() + stdtrit(n_cases - 1, 1 - share) * spread))
+
+
+def _good_chances(proba: Floats, good: tuple[int, ...]) -> NDArray[np.float64]:
+    return np.minimum(proba[:, list(good)].sum(axis=1, dtype=np.float64), 1.0)
 
 
 def _assurance(
     proba: Floats, predicted: Codes | None, good: tuple[int, ...]
 ) -> NDArray[np.float64]:
     """The probability of a good class, or zero where the predicted class is bad."""
-    total = np.minimum(proba[:, list(good)].sum(axis=1, dtype=np.float64), 1.0)
     predicted = proba.argmax(axis=1) if predicted is None else predicted
-    return np.where(np.isin(predicted, good), total, 0.0)
+    return np.where(np.isin(predicted, good), _good_chances(proba, good), 0.0)

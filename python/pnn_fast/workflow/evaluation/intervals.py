@@ -16,7 +16,7 @@ from scipy.special import stdtrit
 from pnn_fast.estimators.folds import design_effect
 from pnn_fast.functions.checks import Codes, Floats
 
-SHARED_TRAINING = 1.25
+SHARED_TRAINING = 1.4
 """Folds share training rows, so their errors move together, and the plain standard error is too
 small: by up to √2 where there is nothing to learn. benches/bench_figures.py measures the cover."""
 

@@ -12,7 +12,7 @@ from pnn_fast.wording import counted, listed, quoted
 from pnn_fast.workflow.digits import rough
 from pnn_fast.workflow.evaluation.comparison import Comparison
 from pnn_fast.workflow.evaluation.cut_offs import METRICS_WITH_CUT_OFFS
-from pnn_fast.workflow.evaluation.decisions import PASS, REVIEW
+from pnn_fast.workflow.evaluation.decisions import PASS, REVIEW, independent_cases
 from pnn_fast.workflow.evaluation.holdout import Holdout
 from pnn_fast.workflow.evaluation.intervals import Estimate, share_of
 from pnn_fast.workflow.evaluation.later_cases import Evaluation
@@ -161,13 +161,18 @@ def decision_costs(comparison: Comparison, name: str | None = None) -> list[str]
         goal = f"pass at most {100 * limit:g}% of the rows that are {kind}"
     outcomes = decision_outcomes(comparison.held, decisions, good, stops=plan.pass_class is None)
     sentences, past = [f"Goal: {goal}.", *outcomes], comparison.calibration(name)
-    bad = ~np.isin(past.truth, good)
-    n_bad = int(bad.sum()) if comparison.units.time is not None else len(set(past.units[bad]))
-    if round(limit * (n_bad + 1), 9) < 1:
-        needed = f"; the goal needs {ceil(round(1 / limit, 9)) - 1:,}" if limit else ""
+    bad, proba = ~np.isin(past.truth, good), np.asarray(past.proba)
+    n_cases = independent_cases(proba[bad], past.units[bad], good) if bad.any() else 0
+    if round(limit * (n_cases + 1), 9) < 1:
+        consequence = (
+            f"The goal needs {ceil(round(1 / limit, 9)) - 1:,}, so the threshold is estimated from "
+            "how their probabilities are spread."
+            if limit
+            else f"So about 1 in {int(n_cases) + 1:,} may still pass."
+        )
         sentences.append(
-            f"The goal is not assured. With {counted(n_bad, 'held-out case')} that are {kind}, "
-            f"even the strictest threshold may let 1 in {n_bad + 1:,} pass{needed}."
+            f"The goal is not assured. The held-out rows that are {kind} count as "
+            f"{counted(int(n_cases), 'independent case')}. {consequence}"
         )
     return sentences
 
