@@ -11,6 +11,7 @@ import threading
 from dataclasses import fields
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import pytest
 from sklearn.metrics import roc_auc_score
@@ -114,7 +115,10 @@ def test_predictions_and_figures_are_written_for_a_paper(run):
     held = pd.read_csv("held.csv")
     assert ",".join(held) == "row,fold,unit,id,grade,prediction,p_=good,p_scrap"
     assert (held.id[89], held.row[89], held.grade[0]) == ("S89x", 91, "'=good")
-    assert roc_auc_score(cases.grade, held.p_scrap) == pytest.approx(found["headline"]["value"])
+    within_folds = [roc_auc_score(own.grade, own.p_scrap) for _, own in held.groupby("fold")]
+    assert np.mean(within_folds) == pytest.approx(found["headline"]["value"])
+    pooled = found["schemes"][0]["auc"]
+    assert roc_auc_score(cases.grade, held.p_scrap) == pytest.approx(pooled)
     assert Path("paper/plots/roc.pdf").read_bytes().startswith(b"%PDF")
     assert Path("paper/plots/roc.png").read_bytes().startswith(b"\x89PNG")
 

@@ -34,15 +34,16 @@ def test_new_bad_rows_escape_at_the_limit_or_a_little_below(rng, n_held, limit):
     assert limit * 0.8 < escapes < limit * 1.15
 
 
-def test_the_limit_holds_where_the_bad_rows_drift(rng):
+@pytest.mark.parametrize("n_held", [200, 3000])
+def test_the_limit_holds_where_the_bad_rows_drift(n_held, rng):
     def log(n_rows):
-        good = expit(lfilter([0.3], [1, -0.97], rng.normal(size=100 + n_rows))[100:])
+        good = expit(lfilter([0.37], [1, -0.95], rng.normal(size=100 + n_rows))[100:])
         return np.column_stack([good, 1 - good])
 
-    periods, bad, new = np.arange(120) // 20, np.ones(120, int), log(50_000)
-    logs = [log(120) for _ in range(300)]
+    periods, bad, new = np.arange(n_held) * 6 // n_held, np.ones(n_held, int), log(20_000)
+    logs = [log(n_held) for _ in range(300)]
     chosen = [choose_thresholds(p, p.argmax(axis=1), bad, periods, (0,), 0.05) for p in logs]
-    assert 0.005 < np.mean([np.mean(each.decide(new) == PASS) for each in chosen]) < 0.05
+    assert 0.01 < np.mean([np.mean(each.decide(new) == PASS) for each in chosen]) < 0.05
 
 
 def test_copies_do_not_loosen_the_threshold(rng):

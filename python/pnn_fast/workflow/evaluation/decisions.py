@@ -54,7 +54,7 @@ def choose_thresholds(
 
     A new bad row is as likely to take any rank among n held-out ones, so it beats the k-th
     highest with a chance of k / (n + 1). Related rows count as the fewer independent ones that
-    they are worth. With too few for k = 1, the threshold is extrapolated beyond the highest.
+    they are worth. With too few for k = 1, the threshold follows from their spread.
     """
     bad = ~np.isin(truth, good)
     if not bad.any():
@@ -62,11 +62,19 @@ def choose_thresholds(
     chances = _good_chances(proba[bad], good)
     ordered = np.sort(_assurance(proba[bad], predicted[bad], good))
     n_cases = independent_cases(proba[bad], units[bad], good)
-    above = floor(round((max_escape * (n_cases + 1) - 1) * len(ordered) / n_cases, 9))
-    threshold = ordered[-1 - np.clip(above, 0, len(ordered) - 1)]
-    if above < 0 < max_escape:
-        threshold = max(threshold, _normal_bound(chances, n_cases, max_escape))
-    return Thresholds(good, float(threshold))
+
+    def ranked(count: float) -> float:
+        above = floor(round((max_escape * (count + 1) - 1) * len(ordered) / count, 9))
+        return float(ordered[-1 - np.clip(above, 0, len(ordered) - 1)])
+
+    if not max_escape or is_assured(n_cases, max_escape):
+        return Thresholds(good, ranked(n_cases))
+    return Thresholds(good, max(ranked(len(ordered)), _normal_bound(chances, n_cases, max_escape)))
+
+
+def is_assured(n_cases: float, max_escape: float) -> bool:
+    """Whether the highest of so many bad cases is beaten no more often than the goal allows."""
+    return round(max_escape * (n_cases + 1), 9) >= 1
 
 
 def independent_cases(proba: Floats, units: Codes, good: tuple[int, ...]) -> float:

@@ -12,7 +12,7 @@ from pnn_fast.wording import counted, listed, quoted
 from pnn_fast.workflow.digits import rough
 from pnn_fast.workflow.evaluation.comparison import Comparison
 from pnn_fast.workflow.evaluation.cut_offs import METRICS_WITH_CUT_OFFS
-from pnn_fast.workflow.evaluation.decisions import PASS, REVIEW, independent_cases
+from pnn_fast.workflow.evaluation.decisions import PASS, REVIEW, independent_cases, is_assured
 from pnn_fast.workflow.evaluation.holdout import Holdout
 from pnn_fast.workflow.evaluation.intervals import Estimate, share_of
 from pnn_fast.workflow.evaluation.later_cases import Evaluation
@@ -163,7 +163,7 @@ def decision_costs(comparison: Comparison, name: str | None = None) -> list[str]
     sentences, past = [f"Goal: {goal}.", *outcomes], comparison.calibration(name)
     bad, proba = ~np.isin(past.truth, good), np.asarray(past.proba)
     n_cases = independent_cases(proba[bad], past.units[bad], good) if bad.any() else 0
-    if round(limit * (n_cases + 1), 9) < 1:
+    if not is_assured(n_cases, limit):
         consequence = (
             f"The goal needs {ceil(round(1 / limit, 9)) - 1:,}, so the threshold is estimated from "
             "how their probabilities are spread."
