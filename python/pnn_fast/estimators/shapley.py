@@ -16,9 +16,9 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
-from scipy.spatial.distance import cdist
 from scipy.special import comb
 from scipy.stats import rankdata
+from sklearn.metrics import euclidean_distances
 from sklearn.utils.validation import check_is_fitted
 
 from pnn_fast.functions.checks import Codes, Floats
@@ -141,7 +141,7 @@ def background_of(rows: Floats) -> Floats:
     rng = np.random.default_rng(0)
     sample = rows[rng.choice(len(rows), min(len(rows), _SAMPLE), replace=False)]
     ranks = rankdata(np.where(np.isnan(sample), np.inf, sample), axis=0)
-    distances = cdist(ranks, ranks)
+    distances = euclidean_distances(ranks)
     neighbours = distances[_herded(distances, size)].argsort(axis=1, kind="stable")[:, :_BLENDED]
     blends = ranks[neighbours].mean(axis=1)
     places = blends.argsort(axis=0, kind="stable").argsort(axis=0)

@@ -12,8 +12,8 @@ from pnn_fast.functions.checks import Codes, Floats
 from pnn_fast.functions.progress import Progress, silent
 
 _RATE = 0.22
-_TRUSTED_BATCHES = 8
-"""Against the priors, a step's rows count as at most this many times their number."""
+_MOST_TRUSTED = 6144
+"""Against the priors, a table counts as at most this many rows."""
 _FEW_MATES = 0.2
 _PATCH_ROWS, _PATCH_POOL, _PATCH_CUTS = 64, 40_000, 3
 
@@ -34,7 +34,7 @@ def learn(
     recipe, rng = parameters.recipe, np.random.default_rng(seed)
     loss, rows = _loss_and_rows(recipe.loss, training.groups, rows)
     size, n_batches = min(recipe.batch_rows, len(rows)), 1 + (len(training) > EXACT_ROWS)
-    trusted = min(len(training) / training.repeats, _TRUSTED_BATCHES * size * n_batches)
+    trusted = min(len(training) / training.repeats, _MOST_TRUSTED)
     cuts = np.linspace(recipe.steps / 3, recipe.steps, _PATCH_CUTS, endpoint=False).astype(int)
     adam, patches = _Adam(parameters), list[Codes]()
     for step in range(recipe.steps):
