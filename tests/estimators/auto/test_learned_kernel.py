@@ -153,8 +153,21 @@ def test_a_fitted_model_is_within_its_promise_of_the_oracle(n_rows, noise, rng):
             expected = [
                 reference.expert_scores(q, model.patterns_, member) for q in queries.tolist()
             ]
-            errors += abs(member.packed(model.patterns_).score(queries, 2)[:, :-1] - expected)
+            found = experts.PackedExperts(member, model.patterns_).score(queries, 2)
+            errors += abs(found[:, :-1] - expected)
         assert errors.max() < 1e-4
+
+
+def test_a_query_far_from_the_patterns_keeps_the_promise_too(simd_level, rng):
+    positions, queries = rng.uniform(0, 0.01, (300, 1)), np.geomspace(0.01, 1, 30)[:, None]
+    geometry = Geometry(np.array([[0.0, 4]]), ("matern",), np.full(1, 100.0), np.ones((1, 1)), None)
+    no_tree, everyone = (np.empty((0, 1)), np.empty(0)), np.arange(300, dtype=np.uint32)[None]
+    member = experts.Experts(geometry, *no_tree, everyone, np.float32(rng.normal(0, 5, (300, 1))))
+    expected = [reference.expert_scores(q, positions, member) for q in queries.tolist()]
+    found = experts.PackedExperts(member, positions).score(queries, 1)
+    in_float32 = member.packed(positions).score(queries, 1)
+    assert abs(found[:, :-1] - expected).max() < 1e-4 < abs(in_float32[:, :-1] - expected).max()
+    assert_allclose(found[:, -1], in_float32[:, -1], rtol=1e-5)
 
 
 def test_a_smooth_kernel_keeps_the_digits_of_near_rows_in_float32(simd_level):

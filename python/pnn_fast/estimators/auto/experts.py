@@ -1,6 +1,7 @@
 """One member of a model: a geometry, and the solved votes of each cell's expert."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -18,6 +19,8 @@ _CELL_ROWS = 250
 _EXPERTS_AT_ONCE = 256
 _FLOAT32_ERROR = 5e-5
 """What rounding may do to a member's part of a score. Two members share the promised 1e-4."""
+_FLOAT32_TERMS = 60.0
+"""Rounding costs about a millionth of the length of a query's terms, however they cancel."""
 _FLOAT32_RIDGE = 1e-3
 """With a smaller ridge for its height, a smooth kernel's matrix is too near to singular."""
 
@@ -44,6 +47,42 @@ class Experts:
         single = _float32_error(self.geometry, positions, self.patterns, votes) < _FLOAT32_ERROR
         votes = votes.astype(np.float32 if single else float, copy=False)
         return replace(self, votes=votes.reshape(self.votes.shape))
+
+
+class PackedExperts:
+    """Experts in the core's form. A query too far from their patterns is redone in float64.
+
+    One more score shows how far it is: the mean of its kernel values, weighted by squared votes.
+    """
+
+    def __init__(self, experts: Experts, positions: Floats) -> None:
+        self._experts, self._positions = experts, positions
+        geometry, votes = experts.geometry, experts.votes
+        squares = (votes**2).max(axis=1).reshape(experts.patterns.shape)
+        totals = squares.sum(axis=1, keepdims=True).clip(1e-30)
+        self._height = geometry.heights @ np.not_equal(geometry.shapes, "quadratic")
+        self._reach = _FLOAT32_TERMS / np.sqrt(totals.max())
+        most_fall = np.inf if "quadratic" in geometry.shapes else self._height
+        self._watches = votes.dtype == np.float32 and most_fall > self._reach
+        if self._watches:
+            experts = replace(experts, votes=np.c_[votes, (squares / totals).ravel()])
+        self._packed = experts.packed(positions)
+
+    def score(self, positions: Floats, threads: int) -> Floats:
+        """(m, K + 1): each query's scores, then its greatest kernel value among the patterns."""
+        outputs = self._packed.score(positions, threads)
+        if not self._watches:
+            return outputs
+        far = abs(1 + self._height - outputs[:, -2]) > self._reach
+        outputs[:, -2] = outputs[:, -1]
+        if far.any():
+            outputs[far, :-1] = self._in_float64.score(positions[far], threads)
+        return outputs[:, :-1]
+
+    @cached_property
+    def _in_float64(self) -> ExpertSet:
+        votes = self._experts.votes.astype(np.float64)
+        return replace(self._experts, votes=votes).packed(self._positions)
 
 
 class LeftOut(NamedTuple):

@@ -7,7 +7,7 @@ import numpy as np
 
 from pnn_fast._pnn_fast import PatternSet
 from pnn_fast.estimators.auto.curves import Curves
-from pnn_fast.estimators.auto.experts import Experts
+from pnn_fast.estimators.auto.experts import Experts, PackedExperts
 from pnn_fast.estimators.auto.trend import Trend
 from pnn_fast.functions.checks import Codes, Floats
 
@@ -39,7 +39,7 @@ class PackedNetwork:
         cases = cases if network.rows is None else cases[network.rows]
         self.patterns = network.curves.training_positions(cases, threads)
         self._curves = network.curves.for_queries()
-        self._members = [member.packed(self.patterns) for member in network.members]
+        self._members = [PackedExperts(member, self.patterns) for member in network.members]
         self._kernel = network.members[0].geometry.kernel()
         self._trend = network.trend and network.trend.packed(self.patterns.shape[1])
 
